@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+export PATH := $(BIN):$(PATH)
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test test-heavy lint
+
+demo: .venv/.core
+	$(BIN)/mlrepromutate run examples/random-seed --operator random-seed -c "python validate_unguarded.py"
+	$(BIN)/mlrepromutate run examples/random-seed --operator random-seed -c "python validate_guarded.py"
+
+test: .venv/.dev
+	$(BIN)/pytest -q -n auto
+
+# Needs Chromium and actionlint on PATH, and downloads two small models.
+test-heavy: .venv/.heavy
+	$(BIN)/pytest -q -m heavy
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+.venv/.core: pyproject.toml
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install -q -e .
+	touch $@
+
+.venv/.dev: .venv/.core
+	$(BIN)/pip install -q -e '.[dev]'
+	touch $@
+
+.venv/.heavy: .venv/.dev
+	$(BIN)/pip install -q torch==2.13.0
+	$(BIN)/pip install -q -e '.[semantic]' 'transformers[serving]' playwright
+	touch $@

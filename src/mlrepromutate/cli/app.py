@@ -1,0 +1,90 @@
+"""The `mlrepromutate` command. Each command's module is imported only when it is needed."""
+
+import signal
+import sys
+from importlib import import_module
+from typing import Annotated, NoReturn
+
+import typer
+
+from mlrepromutate.execution.stopping import ENDING_SIGNALS
+from mlrepromutate.model.errors import Interrupted, MLReproMutateError
+from mlrepromutate.model.text import printable
+from mlrepromutate.model.version import VERSION
+
+# Each has a module of its name here, whose `command` is a function or a Typer group.
+COMMANDS = (
+    "detect", "run", "operators", "guard", "report", "ci", "merge", "history",
+    "calibrate", "eval", "expand", "verify-judge",
+)  # fmt: skip
+
+
+def version() -> None:
+    """Print the version."""
+    print(f"mlrepromutate {VERSION}")
+
+
+def _start(
+    context: typer.Context,
+    show_version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """If a seed, split, fold count, pin or prompt changed, would your checks notice?
+
+    With no arguments, a wizard sets up a run.
+    """
+    if show_version:
+        version()
+        raise typer.Exit
+    if context.invoked_subcommand is not None:
+        return
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        print(context.get_help())
+        raise typer.Exit(2)
+    import_module("mlrepromutate.cli.wizard").command()
+
+
+def build_app(first_argument: str = "") -> typer.Typer:
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.callback(invoke_without_command=True)(_start)
+    if first_argument not in ("version", "--version"):
+        for name in [first_argument] if first_argument in COMMANDS else COMMANDS:
+            command = import_module(f"mlrepromutate.cli.{name.replace('-', '_')}").command
+            if isinstance(command, typer.Typer):
+                app.add_typer(command, name=name)
+            else:
+                app.command(name)(command)
+    app.command()(version)
+    return app
+
+
+class _Signalled(BaseException):
+    """Carries a signal past Typer, which turns every KeyboardInterrupt into status 130."""
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    for number in ENDING_SIGNALS:
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, _interrupt)
+    command = typer.main.get_command(build_app(sys.argv[1] if sys.argv[1:] else ""))
+    invoke = command.invoke
+
+    def invoke_keeping_the_signal(context: typer.Context) -> object:
+        try:
+            return invoke(context)
+        except Interrupted as interrupted:
+            raise _Signalled(interrupted.signal_number) from None
+
+    command.invoke = invoke_keeping_the_signal  # type: ignore[method-assign,assignment]
+    try:
+        command(prog_name="mlrepromutate")
+    except (_Signalled, Interrupted) as ended:
+        sys.exit(128 + ended.args[0])
+    except (MLReproMutateError, OSError) as error:
+        print(f"error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(2)
+
+
+def _interrupt(number: int, _frame: object) -> NoReturn:
+    raise Interrupted(number)

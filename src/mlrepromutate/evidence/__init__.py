@@ -1,0 +1,1 @@
+"""Reading results from a run, comparing them, and guarding them."""

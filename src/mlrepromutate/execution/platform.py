@@ -1,0 +1,92 @@
+"""What differs between operating systems: shells, cores, and finding and ending a process tree."""
+
+import os
+import secrets
+import shutil
+import signal
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+
+import psutil
+
+CAN_FORK_SAFELY = sys.platform == "linux"
+_GRACE_SECONDS = 0.5
+
+
+def shell_arguments(command: str) -> list[str]:
+    shell = shutil.which("bash") or shutil.which("sh")
+    if shell is None and sys.platform == "win32":
+        return [os.environ.get("COMSPEC", "cmd.exe"), "/c", command]
+    return [shell or "/bin/sh", "-c", command]
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def new_marker() -> str:
+    """The name of an environment variable that marks the processes of one run."""
+    return f"MLREPROMUTATE_RUN_{secrets.token_hex(8).upper()}"
+
+
+class ProcessTree:
+    """A session leader and all that it started.
+
+    A process can leave its parent, its session or its environment, so all three are used to find it.
+    """
+
+    def __init__(self, pid: int, marker: str, spare: int | None = None) -> None:
+        self.peak_memory = 0
+        self._pid, self._marker, self._spare = pid, marker, spare
+        self._seen: set[psutil.Process] = set()
+        with suppress(psutil.Error):
+            self._seen.add(psutil.Process(pid))
+
+    def observe(self) -> None:
+        self._seen = set(filter(_is_alive, self._seen))
+        memory, covered = 0, set[psutil.Process]()
+        for process in sorted(self._seen, key=lambda known: known.pid != self._pid):
+            with suppress(psutil.Error):
+                if process not in covered:
+                    covered.update([process, *process.children(recursive=True)])
+        for process in covered:
+            with suppress(psutil.Error):
+                memory += process.memory_info().rss
+        self._seen |= covered
+        self.peak_memory = max(self.peak_memory, memory)
+
+    def end(self) -> None:
+        """Asks once, then kills until nothing is left, since a dying process may still start another."""
+        for attempt in range(10):
+            self._seen.update(self._strays())
+            self.observe()
+            if not self._seen:
+                return
+            for process in self._seen:
+                with suppress(psutil.Error):
+                    process.kill() if attempt else process.send_signal(signal.SIGTERM)
+            _wait_until_gone(self._seen)
+
+    def _strays(self) -> Iterator[psutil.Process]:
+        for pid in psutil.pids():
+            with suppress(psutil.Error, OSError):
+                process = psutil.Process(pid)
+                in_session = hasattr(os, "getsid") and pid and os.getsid(pid) == self._pid
+                if pid != self._spare and (in_session or self._marker in process.environ()):
+                    yield process
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
+
+
+def _wait_until_gone(processes: set[psutil.Process]) -> None:
+    # Not psutil.wait_procs, which would take the exit status from the process's own waiter.
+    deadline = time.monotonic() + _GRACE_SECONDS
+    while any(map(_is_alive, processes)) and time.monotonic() < deadline:
+        time.sleep(0.01)

@@ -1,0 +1,95 @@
+"""Runs one process to its end, its time limit or a stop, and leaves nothing of it running."""
+
+import subprocess
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from mlrepromutate.execution.output import Capture
+from mlrepromutate.execution.platform import ProcessTree, new_marker
+from mlrepromutate.execution.stopping import Stop
+from mlrepromutate.model.report import Execution
+
+_OBSERVE_EVERY_SECONDS = 0.5
+_DRAIN_SECONDS = 0.3
+
+
+class Child(Protocol):
+    """The part of Popen that is needed here."""
+
+    pid: int
+
+    def wait(self, timeout: float | None = None) -> int: ...
+
+
+class Finished(NamedTuple):
+    execution: Execution
+    peak_memory: int
+
+
+def run_process(
+    arguments: Sequence[str], folder: Path, environment: Mapping[str, str], timeout: float, stop: Stop
+) -> Finished:
+    """Raises Interrupted after a stop, and OSError where the program cannot be started."""
+    marker = new_marker()
+
+    def start(stdout: int, stderr: int) -> Child:
+        return subprocess.Popen(
+            arguments,
+            cwd=folder,
+            env={**environment, marker: "1", "PWD": str(folder)},
+            stdin=subprocess.DEVNULL,
+            stdout=stdout,
+            stderr=stderr,
+            start_new_session=True,
+        )
+
+    return supervise(start, marker, timeout, stop)
+
+
+def supervise(
+    start: Callable[[int, int], Child], marker: str, timeout: float, stop: Stop, spare: int | None = None
+) -> Finished:
+    stop.check()
+    stdout, stderr = Capture(), Capture()
+    began = time.monotonic()
+    try:
+        child = start(stdout.write_end, stderr.write_end)
+    finally:
+        stdout.close_write_end()
+        stderr.close_write_end()
+    tree = ProcessTree(child.pid, marker, spare)
+    try:
+        return_code = _wait(child, tree, began + timeout, stop)
+        duration = time.monotonic() - began
+        if return_code is not None:
+            # A `tee` may still be writing; a helper that never closes the pipe is not waited for.
+            stdout.wait_for_end(_DRAIN_SECONDS)
+    finally:
+        tree.end()
+        child.wait()
+    stdout.wait_for_end(1)
+    stderr.wait_for_end(1)
+    execution = Execution(
+        return_code=return_code,
+        duration_seconds=round(duration, 3),
+        timed_out=return_code is None,
+        stdout=stdout.text(),
+        stderr=stderr.text(),
+    )
+    return Finished(execution, tree.peak_memory)
+
+
+def _wait(child: Child, tree: ProcessTree, deadline: float, stop: Stop) -> int | None:
+    next_look = time.monotonic() + 0.1
+    while (now := time.monotonic()) < deadline:
+        stop.check()
+        if now >= next_look:
+            tree.observe()
+            next_look = now + _OBSERVE_EVERY_SECONDS
+        try:
+            return child.wait(0.03)
+        except subprocess.TimeoutExpired:
+            pass
+    return None

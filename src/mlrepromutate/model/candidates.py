@@ -1,0 +1,86 @@
+"""A choice that can be mutated: as users see it, and as the engine applies it."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from msgspec import Struct
+
+SCHEMA_VERSION = 3
+
+
+class Candidate(Struct, frozen=True, kw_only=True):
+    """One choice in the project, and the change that would be made to it."""
+
+    id: str
+    operator: str
+    category: str
+    target: str
+    line: int
+    original: str
+    replacement: str
+    description: str
+    in_test: bool
+    diff: str
+    candidate_metadata: dict[str, Any]
+
+    @property
+    def location(self) -> str:
+        cell = self.candidate_metadata.get("cell")
+        return f"{self.target}:{self.line}" if cell is None else f"{self.target}:cell {cell}:{self.line}"
+
+
+class Skipped(Struct, frozen=True):
+    """A file that was not searched."""
+
+    path: str
+    reason: str
+
+
+class Detection(Struct, frozen=True, kw_only=True):
+    """What `detect` found."""
+
+    schema_version: int = SCHEMA_VERSION
+    candidates: tuple[Candidate, ...]
+    skipped: tuple[Skipped, ...]
+
+
+class Edit(Struct, frozen=True, order=True):
+    """The bytes `before`, which stand at offset `start` of the file, become `after`."""
+
+    path: str
+    start: int
+    before: bytes
+    after: bytes
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.before)
+
+
+class Prompt(Struct, frozen=True):
+    """The whole text of a prompt, as a model would get it, without and with a mutation."""
+
+    original: str
+    mutated: str
+
+
+class Mutant(Struct, frozen=True, kw_only=True):
+    """A candidate with all that it takes to try it. The first edit is the choice itself."""
+
+    candidate: Candidate
+    edits: tuple[Edit, ...]
+    advice: str = ""
+    is_random: bool = False
+    needs_cold_start: bool = False
+    prompt: Prompt | None = None
+
+
+def apply_edits(content: bytes, edits: Iterable[Edit]) -> bytes:
+    """Applies the edits of one file; equal edits count once. Raises ValueError where they do not fit."""
+    pieces, position = [], 0
+    for edit in sorted(set(edits)):
+        if edit.start < position or edit.end > len(content) or content[edit.start : edit.end] != edit.before:
+            raise ValueError(f"an edit does not fit {edit.path} at byte {edit.start}")
+        pieces += [content[position : edit.start], edit.after]
+        position = edit.end
+    return b"".join([*pieces, content[position:]])

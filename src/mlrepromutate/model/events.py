@@ -1,0 +1,46 @@
+"""What the engine tells its listeners while it works."""
+
+from collections.abc import Callable
+from typing import Literal
+
+from msgspec import Struct
+
+from mlrepromutate.model.report import Execution, Mutation
+
+
+class Started(Struct, frozen=True):
+    candidates: int
+
+
+class BaselineFinished(Struct, frozen=True):
+    """`failure` says why no mutant can be judged; it is None where the baseline holds."""
+
+    execution: Execution
+    failure: str | None = None
+
+
+class Planned(Struct, frozen=True):
+    runs: int
+    seconds: float
+    jobs: int
+
+
+class Judged(Struct, frozen=True):
+    mutation: Mutation
+
+
+class FilesWritten(Struct, frozen=True):
+    """Files that the command wrote into the checkout during an in-place run."""
+
+    paths: tuple[str, ...]
+
+
+class Notice(Struct, frozen=True):
+    """A warning also goes into the report; a detail is shown only under --verbose."""
+
+    text: str
+    level: Literal["warning", "info", "detail"] = "info"
+
+
+Event = Started | BaselineFinished | Planned | Judged | FilesWritten | Notice
+Listener = Callable[[Event], None]

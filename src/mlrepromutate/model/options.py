@@ -1,0 +1,36 @@
+"""The options of `detect` and `run`. Flags, config keys and keyword arguments share these names."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+
+class Options(Struct, frozen=True, kw_only=True):
+    operator: tuple[str, ...] = ()
+    python_file: tuple[str, ...] = ()
+    requirements_file: tuple[str, ...] = ()
+    prompt: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    no_tests: bool = False
+    only: tuple[str, ...] = ()
+    since: str | None = None
+    json_out: str | None = None
+
+    command: str | None = None
+    execution_mode: Literal["sandbox", "in-place"] = "sandbox"
+    timeout: float = 300.0
+    candidate_index: int | None = None
+    dependency_mode: Literal["manifest", "resolved"] = "manifest"
+    resolver: Literal["pip-tools", "uv"] = "pip-tools"
+    python: str | None = None
+    link: tuple[str, ...] = ()
+    jobs: int | None = None
+    plain: bool = False
+    resume: bool = False
+    shard: str | None = None
+    scheduler: str | None = None
+    min_score: float | None = None
+    eval: str | None = None
+    min_drop: float = 0.15
+    runs: int = 3
+    verbose: bool = False

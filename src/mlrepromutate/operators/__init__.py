@@ -1,0 +1,1 @@
+"""One file per mutation operator, and the search that runs them."""

@@ -1,0 +1,52 @@
+"""What an operator is made of. Other packages build theirs from the same parts."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from mlrepromutate.model.candidates import Edit, Prompt
+from mlrepromutate.sources.document import Document
+from mlrepromutate.sources.project import Project
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The characters `start` to `end` of a document could become `replacement`."""
+
+    document: Document
+    start: int
+    end: int
+    replacement: str
+    description: str
+    # Tells this finding from others with the same text in the file, so that its id outlives edits:
+    # the enclosing function and the keyword, say. Never a position.
+    anchor: str = ""
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+    # What else must change with it, such as an import.
+    further_edits: tuple[Edit, ...] = ()
+    is_random: bool = False
+    needs_cold_start: bool = False
+    prompt: Prompt | None = None
+
+
+@dataclass(frozen=True)
+class Example:
+    """A file, and the (original, replacement) pairs that the operator finds in it: none in a look-alike."""
+
+    title: str
+    source: str
+    edits: tuple[tuple[str, str], ...] = ()
+    path: str = "train.py"
+    other_files: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Operator:
+    name: str
+    category: str
+    summary: str
+    # What a check must do to catch this operator's mutants, as one imperative sentence.
+    advice: str
+    find: Callable[[Project], Iterable[Finding]]
+    examples: tuple[Example, ...]
+    opt_in: bool = False

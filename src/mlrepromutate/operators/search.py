@@ -1,0 +1,70 @@
+"""Runs operators over a project and turns their findings into mutants with lasting ids."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from mlrepromutate.model.candidates import Candidate, Edit, Mutant
+from mlrepromutate.operators.base import Finding, Operator
+from mlrepromutate.sources.listing import is_test_file
+from mlrepromutate.sources.project import Project
+
+_IGNORE_COMMENT = re.compile(r"#\s*mlrepromutate:\s*ignore\b")
+_DIFF_CONTEXT = 120
+
+
+def find_mutants(project: Project, operators: Sequence[Operator]) -> list[Mutant]:
+    """In the order of operator, path and position."""
+    return [mutant for operator in operators for mutant in mutants_of(project, operator)]
+
+
+def mutants_of(project: Project, operator: Operator) -> Iterator[Mutant]:
+    by_edit: dict[Edit, Finding] = {}
+    for finding in operator.find(project):
+        by_edit.setdefault(finding.document.edit(finding.start, finding.end, finding.replacement), finding)
+    repeats: Counter[tuple[str, ...]] = Counter()
+    for edit, finding in sorted(by_edit.items(), key=lambda pair: pair[0]):
+        document = finding.document
+        original = document.text[finding.start : finding.end]
+        identity = (operator.name, document.path, finding.anchor, " ".join(original.split()))
+        repeats[identity] += 1
+        if _IGNORE_COMMENT.search(document.text, *document.lines_around(finding.start, finding.end)):
+            continue
+        line = document.line_at(finding.start)
+        cell = {} if document.cell is None else {"cell": document.cell}
+        candidate = Candidate(
+            id=hashlib.sha256("\0".join([*identity, str(repeats[identity])]).encode()).hexdigest()[:12],
+            operator=operator.name,
+            category=operator.category,
+            target=document.path,
+            line=line,
+            original=original,
+            replacement=finding.replacement,
+            description=finding.description,
+            in_test=is_test_file(document.path),
+            diff=_diff(finding),
+            candidate_metadata={"line_number": line, **cell, **finding.metadata},
+        )
+        yield Mutant(
+            candidate=candidate,
+            edits=(edit, *finding.further_edits),
+            advice=operator.advice,
+            is_random=finding.is_random,
+            needs_cold_start=finding.needs_cold_start,
+            prompt=finding.prompt,
+        )
+
+
+def _diff(finding: Finding) -> str:
+    """The lines before and after, marked with - and +."""
+    text = finding.document.text
+    first, last = finding.document.lines_around(finding.start, finding.end)
+    left = text[max(first, finding.start - _DIFF_CONTEXT) : finding.start]
+    right = text[finding.end : min(last, finding.end + _DIFF_CONTEXT)]
+    sides = (("-", text[finding.start : finding.end]), ("+", finding.replacement))
+    return "\n".join(
+        mark + line
+        for mark, middle in sides
+        for line in re.split(r"\r\n|\r|\n", (left + middle + right).rstrip("\r\n"))
+    )

@@ -1,0 +1,74 @@
+"""Which files are the project's own."""
+
+import os
+from collections.abc import Collection, Iterator
+from pathlib import Path, PurePosixPath
+
+from pathspec import GitIgnoreSpec
+
+from mlrepromutate.sources.git import git_output
+
+STATE_FOLDER = ".mlrepromutate"
+_TOOL_FOLDERS = {
+    ".eggs", ".git", ".hg", ".hypothesis", ".ipynb_checkpoints", ".mypy_cache", ".nox", ".pytest_cache",
+    ".ruff_cache", ".svn", ".tox", "__pycache__", "node_modules", "site-packages", STATE_FOLDER,
+}  # fmt: skip
+_VENDORED = {"3rdparty", "_vendor", "third-party", "third_party", "thirdparty", "vendor", "vendored"}
+_TEST_FOLDERS = {"test", "tests", "unittests", "unit_tests"}
+
+
+def is_environment(folder: Path) -> bool:
+    """By what it holds, since a package may well be named venv."""
+    return os.path.isfile(folder / "pyvenv.cfg") or os.path.isdir(folder / "conda-meta")
+
+
+def is_test_file(path: str) -> bool:
+    *folders, name = path.split("/")
+    stem = PurePosixPath(name).stem
+    named = stem.startswith("test_") or stem.endswith(("_test", "_tests")) or stem in ("conftest", "tests")
+    return (named and name.endswith(".py")) or not _TEST_FOLDERS.isdisjoint(folders)
+
+
+def own_files(root: Path, exclude: Collection[str] = ()) -> list[str]:
+    """Sorted relative POSIX paths, without environments, vendored code and what git ignores."""
+    tracked = set((git_output(root, "ls-files", "-z") or "").split("\0"))
+    tracked |= {str(parent) for path in tracked for parent in PurePosixPath(path).parents}
+    return sorted(_walk(root, "", [], set(exclude), tracked, ignored=False))
+
+
+def _walk(
+    folder: Path,
+    prefix: str,
+    rules: list[tuple[str, GitIgnoreSpec]],
+    exclude: set[str],
+    tracked: set[str],
+    ignored: bool,
+) -> Iterator[str]:
+    try:
+        entries = list(os.scandir(folder))
+        if (folder / ".gitignore").is_file():
+            lines = (folder / ".gitignore").read_text("utf-8-sig", errors="replace").splitlines()
+            rules = [(prefix, GitIgnoreSpec.from_lines(lines)), *rules]
+    except OSError:
+        return
+    for entry in entries:
+        path, is_folder = prefix + entry.name, entry.is_dir(follow_symlinks=False)
+        is_ignored = ignored or _is_ignored(path + "/" * is_folder, rules)
+        if path in exclude or (is_ignored and path not in tracked):
+            continue
+        if not is_folder:
+            if entry.is_file():
+                yield path
+        elif not _is_foreign(Path(entry.path)):
+            yield from _walk(Path(entry.path), path + "/", rules, exclude, tracked, is_ignored)
+
+
+def _is_foreign(folder: Path) -> bool:
+    name = folder.name.lower()
+    built = name == "lib" and folder.parent.name == "build"
+    return name in _TOOL_FOLDERS or name in _VENDORED or name.endswith(".egg-info") or built or is_environment(folder)
+
+
+def _is_ignored(path: str, rules: list[tuple[str, GitIgnoreSpec]]) -> bool:
+    verdicts = (spec.check_file(path.removeprefix(prefix)).include for prefix, spec in rules)
+    return next((verdict for verdict in verdicts if verdict is not None), False)

@@ -1,0 +1,70 @@
+"""The project as operators see it: files to search, each read and parsed at most once."""
+
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from mlrepromutate.model.candidates import Skipped
+from mlrepromutate.model.options import Options
+from mlrepromutate.sources.decoding import decode
+from mlrepromutate.sources.document import Document
+from mlrepromutate.sources.listing import own_files
+
+MAX_FILE_BYTES = 2_000_000
+# Notebooks carry their plots with them.
+MAX_NOTEBOOK_BYTES = 50_000_000
+
+Parsed = TypeVar("Parsed")
+
+
+class Project:
+    def __init__(self, root: Path, options: Options) -> None:
+        self.root, self.options = root, options
+        self.named = (*options.python_file, *options.requirements_file, *options.prompt)
+        self._skipped: dict[str, str] = {}
+        self._shared: dict[Callable[[Project], Any], Any] = {}
+
+    @cached_property
+    def all_files(self) -> list[str]:
+        """Every file of the project's own, for context such as where a constant is used."""
+        return sorted({*own_files(self.root, self.options.exclude), *self.named})
+
+    @cached_property
+    def files(self) -> list[str]:
+        """The files in which to look for candidates."""
+        return sorted(set(self.named)) if self.named else self.all_files
+
+    @property
+    def skipped(self) -> tuple[Skipped, ...]:
+        return tuple(Skipped(path, reason) for path, reason in sorted(self._skipped.items()))
+
+    def skip(self, path: str, reason: str) -> None:
+        self._skipped.setdefault(path, reason)
+
+    def shared(self, reader: Callable[["Project"], Parsed]) -> Parsed:
+        """`reader(self)`, computed once however many operators ask for it."""
+        if reader not in self._shared:
+            self._shared[reader] = reader(self)
+        return cast(Parsed, self._shared[reader])
+
+    def read(self, path: str, *, coding_line: bool = False) -> Document | None:
+        """The file's text, or None once it is listed as skipped or is a link to another of the files."""
+        file = self.root / path
+        limit = MAX_NOTEBOOK_BYTES if path.endswith(".ipynb") else MAX_FILE_BYTES
+        try:
+            real = file.resolve()
+            if not real.is_relative_to(self.root):
+                self.skip(path, "a link to a file outside the project, which is never edited")
+            elif file.stat().st_size > limit:
+                self.skip(path, f"larger than {limit // 1_000_000} MB")
+            elif real == file:
+                path.encode()  # A name that is not text could not stand in a report.
+                return decode(path, file.read_bytes(), coding_line=coding_line)
+        except OSError as error:
+            self.skip(path, error.strerror or str(error))
+        except UnicodeEncodeError:
+            self.skip(path.encode(errors="backslashreplace").decode(), "its name is not UTF-8")
+        except ValueError as error:
+            self.skip(path, str(error))
+        return None

@@ -1,0 +1,67 @@
+"""Which files of a tree a run wrote, told by their metadata."""
+
+import os
+import stat
+from pathlib import Path
+from typing import NamedTuple
+
+from mlrepromutate.sources.listing import STATE_FOLDER, is_environment
+
+BYTECODE_FOLDER = "__pycache__"
+_NO_RESULTS = {".git", ".hypothesis", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
+
+
+class Stamp(NamedTuple):
+    mode: int
+    size: int = 0
+    modified_ns: int = 0
+    # Moves even where a program puts the modification time back.
+    changed_ns: int = 0
+
+
+Stamps = dict[str, Stamp]
+
+
+def take_stamps(root: Path) -> Stamps:
+    """Every entry by relative POSIX path, parents first. Links and environments are not entered."""
+    stamps: Stamps = {}
+    folders = [(str(root), "")]
+    while folders:
+        folder, prefix = folders.pop()
+        try:
+            entries = list(os.scandir(folder))
+        except OSError:
+            continue
+        if prefix and any(e.name in ("pyvenv.cfg", "conda-meta") for e in entries) and is_environment(Path(folder)):
+            continue
+        for entry in entries:
+            path = prefix + entry.name
+            if entry.name == BYTECODE_FOLDER or path == STATE_FOLDER or path.endswith(".git/objects"):
+                continue
+            try:
+                status = entry.stat(follow_symlinks=False)
+            except OSError:
+                continue
+            stamps[path] = stamp_of(status)
+            if stat.S_ISDIR(status.st_mode):
+                folders.append((entry.path, path + "/"))
+    return stamps
+
+
+def stamp_of(status: os.stat_result) -> Stamp:
+    if stat.S_ISDIR(status.st_mode):
+        return Stamp(status.st_mode)
+    return Stamp(status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+def is_tool_cache(path: str) -> bool:
+    return not _NO_RESULTS.isdisjoint(path.split("/"))
+
+
+def written_files(before: Stamps, after: Stamps) -> list[str]:
+    """Regular files that are new or were written to, without the caches of git and test tools."""
+    return sorted(
+        path
+        for path, stamp in after.items()
+        if stat.S_ISREG(stamp.mode) and before.get(path) != stamp and not is_tool_cache(path)
+    )

@@ -1,0 +1,106 @@
+"""A scratch project, and the installed command driven as a user's shell would."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from textwrap import dedent
+
+REPOSITORY = Path(__file__).parent.parent
+TOOL = str(Path(sys.executable).with_name("mlrepromutate"))
+
+SCORE = 0.32383276483316237
+MODEL = "import random\n\ndef score():\n    random.seed(7)\n    return random.random()\n"
+STRICT = f"import model\nassert model.score() == {SCORE}\n"
+LOOSE = "import model\nprint('accuracy:', model.score())\n"
+SEEDED = {"model.py": MODEL, "strict.py": STRICT, "loose.py": LOOSE}
+
+
+@dataclass
+class Ran:
+    code: int
+    text: str
+    report: dict | None
+
+    @property
+    def mutations(self):
+        assert self.report is not None, self.text
+        return self.report["mutations"]
+
+    @property
+    def outcomes(self):
+        return [mutation["outcome"] for mutation in self.mutations]
+
+    def refused(self, naming):
+        return self.code == 2 and naming in self.text and "Traceback" not in self.text
+
+
+class Scratch:
+    def __init__(self, base):
+        self.root, self.elsewhere, self.temp = base / "work" / "project", base / "elsewhere", base / "temp"
+        for folder in (self.root, self.elsewhere, self.temp):
+            folder.mkdir(parents=True)
+        self.report_path = base / "report.json"
+        self.env = os.environ | {"TMPDIR": str(self.temp), "COLUMNS": "200", "NO_COLOR": "1"}
+
+    def write(self, files):
+        for name, content in files.items():
+            (self.root / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.root / name).write_bytes(dedent(content).encode() if isinstance(content, str) else content)
+        return self
+
+    def contents(self):
+        files = (path for path in self.root.rglob("*") if path.is_file())
+        return {path: path.read_bytes() for path in files if "__pycache__" not in path.parts}
+
+    def cli(self, *arguments):
+        done = self._finish([TOOL, *map(str, arguments)])
+        report = json.loads(self.report_path.read_bytes()) if str(self.report_path) in done.args and self.report_path.exists() else None
+        return Ran(done.returncode, done.stdout + done.stderr, report)
+
+    def run_arguments(self, command, *flags, operator="random-seed"):
+        chosen = ["--operator", operator] if operator else []
+        return ["run", ".", "-c", command, *chosen, "--json-out", str(self.report_path), *map(str, flags)]
+
+    def run(self, command, *flags, operator="random-seed"):
+        self.report_path.unlink(missing_ok=True)
+        return self.cli(*self.run_arguments(command, *flags, operator=operator))
+
+    def start(self, command, *flags):
+        return subprocess.Popen(
+            [TOOL, *self.run_arguments(command, *flags)],
+            cwd=self.root,
+            env=self.env,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
+
+    def shell(self, command):
+        return self._finish(["bash", "-c", command])
+
+    def commit(self):
+        done = self.shell("git init -q && git add -A && git -c user.name=t -c user.email=t@t.invalid commit -qm c")
+        assert done.returncode == 0, done.stderr
+        return self
+
+    def _finish(self, arguments):
+        return subprocess.run(
+            arguments,
+            cwd=self.root,
+            env=self.env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=280,
+        )
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.02)
