@@ -1,8 +1,10 @@
 """Text that operators read, and the way back from its characters to the bytes of its file."""
 
 import re
+from array import array
 from bisect import bisect_right
 from functools import cached_property
+from itertools import accumulate
 
 from mlrepromutate.model.candidates import Edit
 
@@ -31,12 +33,26 @@ class Document:
 
     def lines_around(self, start: int, end: int) -> tuple[int, int]:
         """The span of the whole lines that hold start..end, without the last line end."""
-        line_end = _LINE_END.search(self.text, max(start, end - 1))
-        return self.line_starts[self.line_at(start) - 1], line_end.start() if line_end else len(self.text)
+        first, following = self.line_starts[self.line_at(start) - 1], self.line_at(max(start, end - 1))
+        if following == len(self.line_starts):
+            return first, len(self.text)
+        last = self.line_starts[following]
+        return first, last - (2 if self.text.endswith("\r\n", 0, last) else 1)
+
+    def offset_of(self, byte: int, line: int = 1) -> int:
+        """The offset that lies so many UTF-8 bytes past the start of a line, as ast and tree-sitter count."""
+        start = self.line_starts[line - 1]
+        if self.text.isascii():
+            return start + byte
+        return bisect_right(self._utf8_starts, self._utf8_starts[start] + byte) - 1
 
     @cached_property
     def line_starts(self) -> list[int]:
         return [0, *(found.end() for found in _LINE_END.finditer(self.text))]
+
+    @cached_property
+    def _utf8_starts(self) -> "array[int]":
+        return array("I", accumulate(map(len, map(str.encode, self.text)), initial=0))
 
     @cached_property
     def _byte_starts(self) -> list[int]:
