@@ -1,0 +1,186 @@
+"""What a report has to say, grouped and worded once for every format. All of it is plain text."""
+
+import math
+import shlex
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TypeGuard
+
+from mlrepromutate.model.report import Change, Execution, Mutation, Outcome, Report, Value
+from mlrepromutate.model.text import count_of, one_line, printable
+from mlrepromutate.reports.gates import label, percent
+
+CAVEAT = "A survivor shows that this command missed this change, not that the research is irreproducible."
+GUARD_CHECK = "mlrepromutate guard check"
+
+
+@dataclass(frozen=True)
+class Groups:
+    """The first three are the survivors, most urgent first."""
+
+    changed: list[Mutation]
+    unchanged: list[Mutation]
+    unexecuted: list[Mutation]
+    killed: list[Mutation]
+    undecided: list[Mutation]
+    equivalent: list[Mutation]
+
+
+def group_of(mutation: Mutation) -> str:
+    """The name of a field of Groups."""
+    if mutation.outcome in (Outcome.KILLED, Outcome.EQUIVALENT):
+        return mutation.outcome.value
+    if mutation.outcome is not Outcome.SURVIVED:
+        return "undecided"
+    if mutation.evidence.changes:
+        return "changed"
+    return "unexecuted" if mutation.evidence.reached is False else "unchanged"
+
+
+def grouped(mutations: Iterable[Mutation]) -> Groups:
+    groups = Groups([], [], [], [], [], [])
+    for mutation in sorted(mutations, key=lambda m: m.in_test):
+        getattr(groups, group_of(mutation)).append(mutation)
+    groups.changed.sort(key=lambda m: (m.in_test, -max(abs(move(c) or 0) for c in m.evidence.changes)))
+    return groups
+
+
+def per_file(mutations: Iterable[Mutation]) -> list[tuple[str, int]]:
+    return Counter(mutation.target for mutation in mutations).most_common()
+
+
+def move(change: Change) -> float | None:
+    """How far a number moved, as a signed share of its baseline; None where that has no meaning."""
+    if not (_is_number(change.baseline) and _is_number(change.mutant) and change.baseline):
+        return None
+    share = (change.mutant - change.baseline) / abs(change.baseline)
+    return share if math.isfinite(share) else None
+
+
+def _is_number(value: Value) -> TypeGuard[float]:
+    return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e300
+
+
+def move_text(change: Change) -> str:
+    share = move(change)
+    if share is None:
+        return ""
+    return f"{share:+.0%}" if 0.1 <= abs(share) < 1000 else f"{share * 100:+.2g}%"
+
+
+def values(change: Change) -> tuple[str, str]:
+    """Before and after, with as many digits as it takes to tell them apart."""
+    for digits in range(6, 18):
+        before, after = (f"{v:.{digits}g}" if isinstance(v, float) else str(v) for v in _pair(change))
+        if before != after:
+            break
+    return one_line(before, 80), one_line(after, 80)
+
+
+def _pair(change: Change) -> tuple[Value, Value]:
+    before = "(absent)" if change.baseline is None else change.baseline
+    return before, "(gone)" if change.mutant is None else change.mutant
+
+
+def change_text(change: Change) -> str:
+    before, after = values(change)
+    moved = move_text(change)
+    return f"{one_line(change.name, 100)}: {before} -> {after}" + (f" ({moved})" if moved else "")
+
+
+def changed_count(mutation: Mutation) -> int:
+    """The report lists only the first of them."""
+    stated = mutation.result_metadata.get("changed_results")
+    return max(stated if isinstance(stated, int) else 0, len(mutation.evidence.changes))
+
+
+def edit_text(mutation: Mutation, limit: int = 50) -> str:
+    before, after = (
+        one_line(text, limit) or "(nothing)" for text in (mutation.original, mutation.replacement)
+    )
+    return f"{before} -> {after}"
+
+
+def moved_versions(mutation: Mutation) -> list[str]:
+    stated = mutation.result_metadata.get("moved_versions")
+    return [
+        one_line(f"{package} {pair[0] or '(absent)'} -> {pair[1] or '(gone)'}")
+        for package, pair in (stated.items() if isinstance(stated, dict) else ())
+        if isinstance(pair, list | tuple) and len(pair) == 2
+    ]
+
+
+def verdict_text(mutation: Mutation, tests: int = 3) -> str:
+    """Why the mutant got its outcome; for a kill, the cause and the failing tests."""
+    evidence = mutation.evidence
+    if mutation.outcome is not Outcome.KILLED or not (evidence.failed_tests or evidence.cause):
+        return one_line(mutation.reason, 400)
+    text = "the program crashed" if evidence.cause == "crash" else "a check failed"
+    if evidence.caught and evidence.caught[0] < evidence.caught[1]:
+        text += f" in {evidence.caught[0]} of {evidence.caught[1]} runs"
+    return f"{text}: {some_of(evidence.failed_tests, tests)}" if evidence.failed_tests else text
+
+
+def some_of(names: Iterable[str], limit: int) -> str:
+    listed = list(names)
+    shown = ", ".join(one_line(name, 120) for name in listed[:limit])
+    return shown if len(listed) <= limit else f"{shown} and {len(listed) - limit:,} more"
+
+
+def outcomes_text(report: Report) -> str:
+    counts = ", ".join(f"{n:,} {name.upper()}" for name, n in report.summary.outcomes.items() if n)
+    shard = f" in shard {report.shard.index}/{report.shard.count}" if report.shard else ""
+    return count_of(report.summary.candidates, "candidate") + shard + (f": {counts}" if counts else "")
+
+
+def score_text(report: Report) -> str:
+    summary = report.summary
+    if summary.score is None:
+        return "No score: no mutant was killed or survived"
+    text = f"Score {percent(summary.score)} ({label(summary.score)})"
+    if summary.executed_score is None:
+        return f"{text}; no candidate executed"
+    if all(mutation.evidence.reached is None for mutation in report.mutations):
+        return text
+    return f"{text}; {percent(summary.executed_score)} among executed candidates"
+
+
+def tests_text(report: Report) -> str | None:
+    """Test files apart, where the score includes any."""
+    decided = [m for m in report.mutations if m.outcome in (Outcome.KILLED, Outcome.SURVIVED)]
+    if not any(mutation.in_test for mutation in decided):
+        return None
+    parts = []
+    for place, in_test in (("In test files", True), ("elsewhere", False)):
+        if kills := [m.outcome is Outcome.KILLED for m in decided if m.in_test is in_test]:
+            parts.append(f"{place} {sum(kills):,} of {len(kills):,} killed")
+    return "; ".join(parts)
+
+
+def incomplete_text(report: Report) -> str | None:
+    if report.complete:
+        return None
+    planned = count_of(report.summary.candidates, "candidate")
+    return (
+        f"Incomplete run: {len(report.mutations):,} of {planned} judged; `run --resume` goes on from there."
+    )
+
+
+def output_end(execution: Execution | None, lines: int) -> list[str]:
+    """The last lines of each stream, with a progress bar in its final state."""
+    streams = [execution.stdout, execution.stderr] if execution else []
+    texts = [stream.replace("\r\n", "\n").rstrip() for stream in streams if stream.strip()]
+    ends = [line for text in texts for line in text.split("\n")[-lines:]]
+    return [printable(line.rstrip("\r").rpartition("\r")[2][-500:]) for line in ends]
+
+
+def guard_commands(report: Report) -> list[str]:
+    """To run in the project; none where the command is a guard already, or is no shell command."""
+    command = report.validation.command
+    if "guard check" in command or report.operator.configuration.get("eval"):
+        return []
+    return [
+        f"mlrepromutate guard record --command {printable(shlex.quote(command))}",
+        f'mlrepromutate run . --command "{GUARD_CHECK}"',
+    ]

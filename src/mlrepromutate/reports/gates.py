@@ -1,0 +1,52 @@
+"""Scores, their labels, and the gates that CI sets on a report."""
+
+import math
+
+from mlrepromutate.model.report import Mutation, Outcome, Report
+from mlrepromutate.model.text import count_of
+
+_LABELS = ((0.9, "STRONG"), (0.8, "ADEQUATE"), (0.7, "MARGINAL"), (0.6, "WEAK"))
+
+
+def label(score: float) -> str:
+    return next((name for least, name in _LABELS if score >= least), "DANGEROUS")
+
+
+def percent(score: float) -> str:
+    """Never rounded up to the next label or to 100%."""
+    shown = round(score, 3)
+    if shown > score and (shown == 1 or label(shown) != label(score)):
+        shown = math.floor(score * 1000) / 1000
+    return f"{shown * 100:.4g}%"
+
+
+def score_gate(report: Report, min_score: float) -> str | None:
+    """Why the report fails the gate, or None where it passes."""
+    score = report.summary.score
+    if problem := why_no_gate_passes(report):
+        return problem
+    if score is not None and score >= min_score:
+        return None
+    counts = report.summary.outcomes
+    killed, decided = counts["killed"], counts["killed"] + counts["survived"]
+    return (
+        f"the score, {percent(score or 0)} ({killed:,} of {decided:,} killed), "
+        f"is below the minimum of {min_score * 100:g}%"
+    )
+
+
+def why_no_gate_passes(report: Report) -> str | None:
+    if report.baseline_failure is not None:
+        return "there is no score, since the baseline failed"
+    if not report.complete:
+        planned = count_of(report.summary.candidates, "candidate")
+        return f"the run is incomplete: it judged {len(report.mutations):,} of {planned}"
+    if report.summary.score is None:
+        return "there is no score, since no mutant was killed or survived"
+    return None
+
+
+def new_survivors(report: Report, baseline: Report) -> list[Mutation]:
+    """Those that did not survive in the baseline report, whether it lacks them or killed them."""
+    known = {m.id for m in baseline.mutations if m.outcome is Outcome.SURVIVED}
+    return [m for m in report.mutations if m.outcome is Outcome.SURVIVED and m.id not in known]

@@ -1,0 +1,133 @@
+"""Reports on disk."""
+
+import json
+import os
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from mlrepromutate.model.candidates import SCHEMA_VERSION
+from mlrepromutate.model.errors import MLReproMutateError
+from mlrepromutate.model.report import Report, summarise
+from mlrepromutate.reports.version2 import upgrade
+from mlrepromutate.sources.decoding import decode
+from mlrepromutate.workspace.atomic import write_atomically
+
+MAX_REPORT_BYTES = 1_000_000_000
+
+
+def load_report(path: str | os.PathLike[str]) -> Report:
+    """Reads a JSON report of version 2 or 3. Raises MLReproMutateError, naming the file and the cause."""
+    file = Path(path)
+    try:
+        if file.stat().st_size > MAX_REPORT_BYTES:
+            raise ValueError(f"it is larger than {MAX_REPORT_BYTES // 10**9} GB")
+        return _parse(decode(file.name, file.read_bytes()).text)
+    except OSError as error:
+        cause = error.strerror or str(error)
+    except RecursionError:
+        cause = "it is nested too deeply"
+    except (ValueError, msgspec.MsgspecError) as error:
+        cause = str(error)
+    raise MLReproMutateError(f"cannot read the report {file}: {cause}")
+
+
+def _parse(text: str) -> Report:
+    if not text.strip():
+        raise ValueError("the file is empty")
+    stored = msgspec.json.decode(text)
+    version = stored.get("schema_version") if isinstance(stored, dict) else None
+    if type(version) is not int:
+        raise ValueError("it has no whole number as its schema_version, so `run --json-out` did not write it")
+    if version > SCHEMA_VERSION:
+        raise ValueError(
+            f"its schema_version, {version}, is newer than {SCHEMA_VERSION}; upgrade mlrepromutate"
+        )
+    if version == 2:
+        return _checked(upgrade(stored))
+    if version != SCHEMA_VERSION:
+        raise ValueError(f"its schema_version is {version}, and only 2 and {SCHEMA_VERSION} can be read")
+    if "candidates" in stored and "mutations" not in stored:
+        raise ValueError("it lists what `detect` found, and holds no verdicts; use `run --json-out`")
+    return _checked(msgspec.convert(stored, Report))
+
+
+def _checked(report: Report) -> Report:
+    """Gates must not pass on a summary that the verdicts do not bear out."""
+    stated, judged = report.summary.candidates, len(report.mutations)
+    if report.complete and judged < stated:
+        raise ValueError(f"its summary counts {stated} candidates, but it lists {judged}")
+    return msgspec.structs.replace(report, summary=summarise(report.mutations, max(stated, judged)))
+
+
+def write_json(value: msgspec.Struct, path: Path) -> None:
+    write_output(msgspec.json.format(_encode(value), indent=2) + b"\n", path)
+
+
+def _encode(value: Any) -> bytes:
+    try:
+        return msgspec.json.encode(value)
+    except UnicodeEncodeError:
+        # A path or command may hold bytes that are not text; they must not cost the whole report.
+        text = json.dumps(msgspec.to_builtins(value), ensure_ascii=False)
+        return msgspec.json.encode(json.loads(text.encode(errors="replace")))
+
+
+def write_output(content: bytes, path: Path) -> None:
+    """Replaces a file atomically, follows a link to it, and writes straight into a device or pipe."""
+    try:
+        if (descriptor := _own_stream(path)) is not None:
+            sys.stdout.flush()
+            with open(descriptor, "wb", closefd=False) as stream:
+                stream.write(content)
+        elif is_stream(path):
+            path.write_bytes(content)
+        else:
+            write_atomically(Path(os.path.realpath(path)), content)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise MLReproMutateError(f"cannot write {path}: {error.strerror or error}") from None
+
+
+def is_stream(path: Path) -> bool:
+    """Whether a second write would follow the first instead of replacing it."""
+    is_special = os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
+    return is_special or _own_stream(path) is not None
+
+
+def _own_stream(path: Path) -> int | None:
+    """/dev/stdout may lead to a plain file, which the shell holds open and we must not replace."""
+    for descriptor in (1, 2):
+        with suppress(OSError):
+            if os.path.samestat(path.stat(), os.fstat(descriptor)):
+                return descriptor
+    return None
+
+
+def check_writable(path: Path, flag: str) -> None:
+    if problem := _why_unwritable(path):
+        raise MLReproMutateError(f"{flag}: cannot write {path}: {problem}")
+
+
+def _why_unwritable(path: Path) -> str | None:
+    folder = Path(os.path.realpath(path)).parent
+    try:
+        if _own_stream(path) is not None:
+            return None
+        if path.is_dir():
+            return "it is a folder"
+        if path.exists() and not os.access(path, os.W_OK):
+            return "it is read-only"
+        if is_stream(path):
+            return None
+        if not folder.is_dir():
+            return f"the folder {folder} does not exist"
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        return error.strerror or str(error)
+    return None
