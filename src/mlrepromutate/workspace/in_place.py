@@ -1,0 +1,98 @@
+"""Mutating the checkout itself: one run at a time, every edit journaled."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from mlrepromutate.model.candidates import Edit
+from mlrepromutate.model.errors import MLReproMutateError
+from mlrepromutate.sources.listing import STATE_FOLDER
+from mlrepromutate.workspace.base import CannotEdit, EditedFile, Workspace
+from mlrepromutate.workspace.journal import Journal
+from mlrepromutate.workspace.stamps import stamp_of, take_stamps
+
+Warn = Callable[[str], None]
+
+
+class ProjectLocked(MLReproMutateError):
+    pass
+
+
+@contextmanager
+def claimed(root: Path, warn: Warn) -> Iterator[None]:
+    """Holds the project's lock, after undoing what a run that died left behind.
+
+    The journal exists for as long as the claim does, so other commands need to look only for it.
+    """
+    folder, journal = root / STATE_FOLDER, Journal(root)
+    if folder.is_symlink() or (folder / "lock").is_symlink():
+        raise MLReproMutateError(f"{folder} must be a plain folder, since it holds the lock and the journal")
+    folder.mkdir(exist_ok=True)
+    try:
+        lock = FileLock(folder / "lock").acquire(timeout=0.2)
+    except Timeout:
+        raise ProjectLocked(f"{root} is locked: an in-place run is mutating it; wait for that to end") from None
+    with lock:
+        if not os.path.lexists(folder / ".gitignore"):
+            (folder / ".gitignore").write_text("*\n")
+        _undo_leftovers(journal, warn)
+        try:
+            yield
+        finally:
+            _undo_leftovers(journal, warn)
+            journal.path.unlink()
+
+
+def recover(root: Path, warn: Warn) -> None:
+    """Undoes what a dead in-place run left in this project or one around it. Raises while one lives."""
+    for folder in (root, *root.parents):
+        if os.path.exists(Journal(folder).path):
+            with claimed(folder, warn):
+                pass
+
+
+def _undo_leftovers(journal: Journal, warn: Warn) -> None:
+    undone = journal.undo()
+    if undone.restored:
+        warn(f"Restored {', '.join(undone.restored)}, which an interrupted in-place run had left mutated.")
+    for warning in undone.warnings:
+        warn(warning)
+
+
+class Checkout(Workspace):
+    """The project itself. The caller holds the claim."""
+
+    def __init__(self, project: Path, edits: Iterable[Edit], warn: Warn) -> None:
+        super().__init__(project, project)
+        self._warn, self._journal = warn, Journal(project)
+        self._originals = {path: (project / path).read_bytes() for path in {edit.path for edit in edits}}
+
+    def open(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self.stamps = take_stamps(self.root)
+
+    def original(self, path: str) -> bytes:
+        if super().original(path) != self._originals[path]:
+            raise ValueError(path)
+        return self._originals[path]
+
+    @contextmanager
+    def _applied(self, files: list[EditedFile]) -> Iterator[None]:
+        try:
+            try:
+                self._journal.apply(files)
+            except OSError as error:
+                raise CannotEdit(f"the mutant could not be written: {error}") from error
+            self.stamps |= {file.path: stamp_of((self.root / file.path).lstat()) for file in files}
+            yield
+        finally:
+            warnings = self._journal.undo().warnings
+            for warning in warnings:
+                self._warn(warning)
+        if warnings:
+            raise CannotEdit("the file was edited while the mutant ran, so the run shows nothing about it")

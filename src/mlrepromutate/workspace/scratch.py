@@ -1,0 +1,51 @@
+"""The temporary folder of one run, which holds its sandboxes."""
+
+import os
+import platform
+import shutil
+import stat
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+_PREFIX = "mlrepromutate-"
+_LOCK, _IN_USE = "lock", "in-use"
+
+
+@contextmanager
+def sandbox_home() -> Iterator[Path]:
+    _remove_abandoned()
+    home = Path(tempfile.mkdtemp(prefix=_PREFIX)).resolve()
+    try:
+        with FileLock(home / _LOCK):
+            (home / _IN_USE).write_text(platform.node())
+            yield home
+    finally:
+        remove(home)
+
+
+def remove(path: Path) -> None:
+    """Removes a file or a tree, read-only folders included. Links are not followed."""
+    if path.is_symlink() or not path.is_dir():
+        path.unlink(missing_ok=True)
+        return
+    shutil.rmtree(path, ignore_errors=True)
+    if path.exists():
+        path.chmod(stat.S_IRWXU)
+        for child in path.iterdir():
+            remove(child)
+        path.rmdir()
+
+
+def _remove_abandoned() -> None:
+    """A run that got SIGKILL leaves its copies behind, and its lock free."""
+    for marker in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*/{_IN_USE}"):
+        with suppress(OSError, Timeout):
+            # On a shared disk, another machine's lock may be invisible from here.
+            is_ours = not hasattr(os, "getuid") or marker.parent.lstat().st_uid == os.getuid()
+            if is_ours and marker.read_text() == platform.node():
+                with FileLock(marker.with_name(_LOCK), blocking=False):
+                    remove(marker.parent)
