@@ -1,0 +1,94 @@
+"""Output without what tools add to it: escapes, progress bars, log prefixes, warnings, test runners."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+_LEFT_OUT = "[... output left out ...]"
+_LINES_BESIDE_A_CUT = 1000
+_LONGEST_LINE = 20_000
+
+_ESCAPE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|[\x00\x08]")
+_TQDM = re.compile(r"(?:(\d{1,3})%\|[^|]*\| *\S+|\b\d+it) \[[\d:]+(?:<[\d:?]+)?, *[^,\]]*(?:, ([^\]]*))?\]")
+_KERAS = re.compile(r"\s*(\d+)/(\d+|Unknown) (?:\[[=>.]+\]|━+|-(?= \d+m?s))")
+_OTHER_BAR = re.compile(r"[━█▏▎▍▌▋▊▉]{3}.*\d%|\d%.*[━█]{3}")
+_LEVEL = r"(?:DEBUG|INFO|WARNING|WARN|ERROR|CRITICAL|SUCCESS)"
+_LOG_PREFIX = re.compile(
+    rf"{_LEVEL}:[\w.]+:(?! )"
+    rf"|(?:[\[\d][^=]{{0,100}}?|[\w.]+[ :|-]+)?\b{_LEVEL}\b *\]?(?:[ :|-]+[\w.]+(?::[\w<>]+)?(?::\d+)? - |\|\S+\] )?[ :|-]*"
+    r"|[IWEF]\d{4} [\d:.]+ +\d+ \S+\] "
+    r"|\[ *[\d.]+\]\s+(?=[A-Za-z])"
+)
+# Python follows these with source text, indented.
+_QUOTES_SOURCE = re.compile(r"\S:\d+: \w*Warning: |^Traceback \(most recent call last\)")
+_PYTEST_SECTION = re.compile(r"[=_-]{3,} (.+) [=_-]{3,}$")
+_PYTEST_REPORT = re.compile(
+    r"warnings summary|slowest .*durations|short test summary|(?:tests )?coverage(?:$|: platform)"
+)
+_RUNNER_LINE = re.compile(
+    r"(?:platform \w+ -- |rootdir: |plugins: |cachedir: |configfile: |testpaths: |collect(?:ing \.\.\. |ed \d+ item)|"
+    r"created: \d+/|\d+ workers? \[|timeout: [\d.]+s|Using --random|hypothesis profile|Ran \d+ tests? in |OK \(\w+=|"
+    r"\[NbConvertApp\]|\[Parallel\(n_jobs|=* ?\d+ (?:passed|failed|skipped|xfailed|xpassed|deselected|warning).* in [\d.]+s)"
+)
+_TEST_PROGRESS = re.compile(
+    r"^(?:\[gw\d+\] .*|\S+\.py(?:::\S+)? (?:PASSED|SKIPPED.*|XFAIL.*|[.sxX]*(?= |$))?)|^[.sxX]*\.(?=[A-Za-z])|\[ *\d+%\]$"
+)
+
+
+def without_escapes(text: str) -> str:
+    return _ESCAPE.sub("", text)
+
+
+def own_lines(text: str) -> list[str]:
+    """The lines that the program itself had to say."""
+    head, cut, tail = text.replace("\r\n", "\n").partition(_LEFT_OUT)
+    lines = _cleaned(head)
+    # A cut falls at a byte count, which noise moves; a count of lines stays put.
+    return lines[:_LINES_BESIDE_A_CUT] + _cleaned(tail)[-_LINES_BESIDE_A_CUT:] if cut else lines
+
+
+def _cleaned(text: str) -> list[str]:
+    lines = (line for raw in text.split("\n") if (line := _final_state(raw)) is not None)
+    return [_without_log_prefix(line) for line in _without_runners(_without_source(lines))]
+
+
+def _final_state(raw: str) -> str | None:
+    """What stays of a line on a terminal. An unfinished bar shows whatever the clock let it."""
+    line = without_escapes(raw.rstrip("\r").rpartition("\r")[2][:_LONGEST_LINE]).rstrip()
+    if bar := _TQDM.search(line):
+        is_final = bar[1] == "100" and bar.end() == len(line) and "\x1b[A" not in raw
+        return (bar[2] if is_final else line[bar.end() :]) or None
+    if bar := _KERAS.match(line):
+        return line[bar.end() :] if bar[1] == bar[2] else None
+    return None if _OTHER_BAR.search(line[:300]) else line
+
+
+def _without_source(lines: Iterable[str]) -> Iterator[str]:
+    skipping = ""
+    for line in lines:
+        if _QUOTES_SOURCE.search(line):
+            skipping = "traceback" if line.startswith("Traceback") else "warning"
+        elif skipping == "warning" and re.match(r"  \S", line):
+            skipping = ""
+        elif skipping == "traceback":
+            skipping = skipping if line.startswith(" ") else ""
+        else:
+            skipping = ""
+            yield line
+
+
+def _without_runners(lines: Iterable[str]) -> Iterator[str]:
+    in_report = False
+    for line in lines:
+        if _RUNNER_LINE.match(line):
+            in_report = False
+        elif section := _PYTEST_SECTION.match(line[:300]):
+            in_report = _PYTEST_REPORT.match(section[1]) is not None
+            if not in_report:
+                yield section[1]
+        elif not in_report:
+            yield _TEST_PROGRESS.sub("", line)
+
+
+def _without_log_prefix(line: str) -> str:
+    prefix = _LOG_PREFIX.match(line)
+    return line[prefix.end() :] if prefix else line
