@@ -1,0 +1,1 @@
+"""From a manifest to the exact versions that an installer would choose today."""
