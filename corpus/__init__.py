@@ -1,0 +1,1 @@
+"""Real source distributions on which the product is run. `python -m corpus --help` says how."""
