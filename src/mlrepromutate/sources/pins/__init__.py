@@ -1,0 +1,1 @@
+"""Exact versions of dependencies, in each kind of file that declares them."""
