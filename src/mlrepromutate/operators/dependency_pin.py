@@ -32,7 +32,7 @@ OPERATOR = Operator(
     name="dependency-pin",
     category="dependency",
     summary="An exact version of a dependency becomes a lower bound.",
-    advice="Assert the installed version, or a result that depends on it, and use --dependency-mode resolved.",
+    advice="Assert the installed version or a result that depends on it, and use --dependency-mode resolved.",
     find=find,
     examples=(
         Example(
