@@ -1,0 +1,56 @@
+"""The calls that a suite would make, and their list price, without making any."""
+
+from dataclasses import dataclass
+
+from mlrepromutate.llm.models import Messages, litellm, provider_of
+from mlrepromutate.llm.suite import Suite, judges_of, messages_of, runs_of
+
+ASSUMED_ANSWER_TOKENS = 300
+_ASSUMED_JUDGEMENT_TOKENS = 60
+
+
+@dataclass
+class Usage:
+    model: str
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+    @property
+    def dollars(self) -> float | None:
+        """None where the list that ships with LiteLLM has no price for the model."""
+        # Not cost_per_token, which asks some providers' servers and calls an unknown model free.
+        prices = litellm().model_cost
+        price = prices.get(self.model)
+        if price is None:
+            price = prices.get(self.model.partition("/")[2], {})
+            if price.get("litellm_provider") != provider_of(self.model):
+                return None
+        rates = price.get("input_cost_per_token"), price.get("output_cost_per_token")
+        return None if None in rates else float(self.input_tokens * rates[0] + self.output_tokens * rates[1])
+
+
+def estimate(suite: Suite) -> list[Usage]:
+    """One entry for each model. An answer is taken to be as long as `max_tokens` allows."""
+    usages: dict[str, Usage] = {}
+
+    def add(model: str, calls: int, input_tokens: int, output_tokens: int) -> None:
+        usage = usages.setdefault(model, Usage(model))
+        usage.calls += calls
+        usage.input_tokens += calls * input_tokens
+        usage.output_tokens += calls * output_tokens
+
+    for case in suite.cases:
+        runs = runs_of(suite, case)
+        answer = (suite.max_tokens or ASSUMED_ANSWER_TOKENS) if case.output is None else 0
+        if suite.model and case.output is None:
+            add(suite.model, runs, _tokens(messages_of(suite, case)), answer)
+        for judge in judges_of(case):
+            question = _tokens(judge.question(case.output or "", case.input))
+            add(judge.judge_model, runs, question + answer, _ASSUMED_JUDGEMENT_TOKENS)
+    return list(usages.values())
+
+
+def _tokens(messages: Messages) -> int:
+    # With no model named, LiteLLM counts with the tokenizer that it ships, and downloads none.
+    return int(litellm().token_counter(messages=messages))

@@ -1,0 +1,73 @@
+"""Calls to a language model, through LiteLLM."""
+
+import os
+from collections.abc import Callable, Sequence
+from functools import cache
+from multiprocessing.pool import ThreadPool
+from typing import Any, TypeVar
+
+from msgspec import Struct
+
+from mlrepromutate.llm.errors import NoVerdictError, import_extra
+from mlrepromutate.model.text import one_line
+
+Messages = list[dict[str, str]]
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Without these, importing LiteLLM downloads a price list and loads the nearest .env file.
+_KEEP_LITELLM_LOCAL = {
+    "LITELLM_OFFLINE_MODE": "true",
+    "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+    "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
+    "LITELLM_MODE": "PRODUCTION",
+}
+
+
+class Model(Struct, frozen=True, kw_only=True):
+    name: str
+    api_base: str | None
+    temperature: float | None
+    max_tokens: int | None
+    timeout: float
+    retries: int
+
+    def answer(self, messages: Messages) -> str:
+        # OpenAI's client insists on a key, which a server of one's own does not need.
+        keyless = self.api_base and provider_of(self.name) == "openai" and not os.getenv("OPENAI_API_KEY")
+        completion = litellm().completion
+        try:
+            response = completion(
+                model=self.name,
+                messages=messages,
+                api_base=self.api_base,
+                api_key="none" if keyless else None,
+                temperature=self.temperature,
+                max_tokens=self.max_tokens,
+                timeout=self.timeout,
+                max_retries=self.retries,
+            )
+            return response.choices[0].message.content or ""
+        except Exception as error:
+            raise NoVerdictError(f"the call to {self.name} failed: {one_line(str(error), 400)}") from error
+
+
+def provider_of(model: str) -> str:
+    return model.partition("/")[0] if "/" in model else ""
+
+
+@cache
+def litellm() -> Any:
+    os.environ.update(_KEEP_LITELLM_LOCAL)
+    module = import_extra("litellm", "llm", "calling or pricing a model")
+    module.suppress_debug_info = True
+    module.disable_hf_tokenizer_download = True
+    return module
+
+
+def concurrently(work: Callable[[Item], Result], items: Sequence[Item], limit: int) -> list[Result]:
+    """Results in the order of the items. The first error, or a signal, ends the work at once."""
+    # Not ThreadPoolExecutor, whose calls in flight would hold up the exit for their whole timeout.
+    with ThreadPool(max(1, min(limit, len(items)))) as pool:
+        finished = dict(pool.imap_unordered(lambda index: (index, work(items[index])), range(len(items))))
+    return [finished[index] for index in range(len(items))]
