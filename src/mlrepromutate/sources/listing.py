@@ -66,7 +66,13 @@ def _walk(
 def _is_foreign(folder: Path) -> bool:
     name = folder.name.lower()
     built = name == "lib" and folder.parent.name == "build"
-    return name in _TOOL_FOLDERS or name in _VENDORED or name.endswith(".egg-info") or built or is_environment(folder)
+    return (
+        name in _TOOL_FOLDERS
+        or name in _VENDORED
+        or name.endswith(".egg-info")
+        or built
+        or is_environment(folder)
+    )
 
 
 def _is_ignored(path: str, rules: list[tuple[str, GitIgnoreSpec]]) -> bool:

@@ -35,6 +35,10 @@ class Project:
         """The files in which to look for candidates."""
         return sorted(set(self.named)) if self.named else self.all_files
 
+    def searches(self, path: str) -> bool:
+        """Whether one of `all_files` is among `files`."""
+        return not self.named or path in self.named
+
     @property
     def skipped(self) -> tuple[Skipped, ...]:
         return tuple(Skipped(path, reason) for path, reason in sorted(self._skipped.items()))
@@ -48,23 +52,30 @@ class Project:
             self._shared[reader] = reader(self)
         return cast(Parsed, self._shared[reader])
 
-    def read(self, path: str, *, coding_line: bool = False) -> Document | None:
-        """The file's text, or None once it is listed as skipped or is a link to another of the files."""
-        file = self.root / path
-        limit = MAX_NOTEBOOK_BYTES if path.endswith(".ipynb") else MAX_FILE_BYTES
+    def read(self, path: str, *, coding_line: bool = False, quietly: bool = False) -> Document | None:
+        """The file's text, or None once it is listed as skipped or is a link to another of the files.
+
+        A file that is only context is read `quietly`: it is not listed.
+        """
         try:
-            real = file.resolve()
-            if not real.is_relative_to(self.root):
-                self.skip(path, "a link to a file outside the project, which is never edited")
-            elif file.stat().st_size > limit:
-                self.skip(path, f"larger than {limit // 1_000_000} MB")
-            elif real == file:
-                path.encode()  # A name that is not text could not stand in a report.
-                return decode(path, file.read_bytes(), coding_line=coding_line)
+            return self._read(path, coding_line)
         except OSError as error:
-            self.skip(path, error.strerror or str(error))
+            reason = error.strerror or str(error)
         except UnicodeEncodeError:
-            self.skip(path.encode(errors="backslashreplace").decode(), "its name is not UTF-8")
-        except ValueError as error:
-            self.skip(path, str(error))
+            path, reason = path.encode(errors="backslashreplace").decode(), "its name is not UTF-8"
+        except (ValueError, LookupError, RuntimeError) as error:
+            reason = str(error)
+        if not quietly:
+            self.skip(path, reason)
         return None
+
+    def _read(self, path: str, coding_line: bool) -> Document | None:
+        path.encode()  # A name that is not text could not stand in a report.
+        file = self.root / path
+        real = file.resolve()
+        limit = MAX_NOTEBOOK_BYTES if path.endswith(".ipynb") else MAX_FILE_BYTES
+        if not real.is_relative_to(self.root):
+            raise ValueError("a link to a file outside the project, which is never edited")
+        if file.stat().st_size > limit:
+            raise ValueError(f"larger than {limit // 1_000_000} MB")
+        return decode(path, file.read_bytes(), coding_line=coding_line) if real == file else None

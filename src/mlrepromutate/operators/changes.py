@@ -1,0 +1,113 @@
+"""Findings for the usual changes, each of which leaves valid code with its lines where they were."""
+
+import ast
+import re
+from dataclasses import replace
+from decimal import Decimal
+from typing import Any
+
+from mlrepromutate.model.candidates import Edit
+from mlrepromutate.operators.base import Finding
+from mlrepromutate.sources.python.arguments import removable_span
+from mlrepromutate.sources.python.nodes import Call, Expr
+from mlrepromutate.sources.settings import Setting
+
+_LINE_END = re.compile(r"\r\n|\r|\n")
+_REST_OF_LINE = re.compile(r"[ \t]*(#|\r|\n|\Z)")
+_OPPOSITES = {
+    "true": "false",
+    "false": "true",
+    "yes": "no",
+    "no": "yes",
+    "on": "off",
+    "off": "on",
+    "1": "0",
+    "0": "1",
+}
+
+
+def set_value(setting: Setting, value: int | float | str, description: str, **metadata: Any) -> Finding:
+    """Writes the value as the old one was written. A flag can only be set to its opposite."""
+    start, end, text = setting.start, setting.end, _spelled(value, setting.text)
+    if isinstance(value, str) and setting.is_quoted:
+        quote = setting.document.text[end]
+        start, end, text = start - 1, end + 1, quote + value + quote
+    elif isinstance(value, str) and setting.needs_quotes:
+        text = f'"{value}"'
+    metadata = {"line_number": setting.line_number, **metadata}
+    return Finding(setting.document, start, end, text, description, setting.anchor, metadata)
+
+
+def rewrite(expr: Expr[ast.AST], replacement: str, description: str, **metadata: Any) -> Finding:
+    metadata = {"line_number": expr.line_number, **metadata}
+    return Finding(expr.document, *expr.span, replacement, description, expr.anchor, metadata)
+
+
+def set_argument(argument: Expr[ast.expr], replacement: str, description: str, **metadata: Any) -> Finding:
+    return _keeping_lines(rewrite(argument, replacement, description, **metadata))
+
+
+def argument_edit(argument: Expr[ast.expr], replacement: str) -> Edit:
+    """For a second argument that must change with the first."""
+    return argument.document.edit(*argument.span, replacement + "".join(_LINE_END.findall(argument.text)))
+
+
+def rename(function: Expr[ast.expr], name: str, description: str, **metadata: Any) -> Finding:
+    """Changes the last name of `a.b.c`."""
+    finding = rewrite(function, name, description, **metadata)
+    old = re.search(r"\w+\Z", function.text[-200:])
+    return replace(finding, start=finding.end - len(old[0])) if old else finding
+
+
+def drop_statement(call: Call, description: str) -> Finding:
+    """`pass` is valid alone in a block and between semicolons."""
+    finding = rewrite(call.at(call.site.statement), "pass", description)
+    return _keeping_lines(finding) if _REST_OF_LINE.match(call.document.text, finding.end) else finding
+
+
+def drop_method(call: Call, description: str) -> Finding:
+    """For a method that returns its receiver: `net.eval().cuda()` becomes `net.cuda()`."""
+    if call.is_statement:
+        return drop_statement(call, description)
+    receiver = call.receiver
+    assert receiver
+    return rewrite(
+        call, receiver.text if receiver.span[0] == call.span[0] else f"({receiver.text})", description
+    )
+
+
+def drop_argument(call: Call, keyword: str, description: str) -> Finding:
+    anchor, metadata = f"{call.anchor}.{keyword}", {"line_number": call.node.lineno}
+    return _keeping_lines(
+        Finding(call.document, *removable_span(call, keyword), "", description, anchor, metadata)
+    )
+
+
+def with_edits(finding: Finding, *edits: Edit) -> Finding:
+    return replace(finding, further_edits=(*finding.further_edits, *edits))
+
+
+def at_random(finding: Finding) -> Finding:
+    return replace(finding, is_random=True)
+
+
+def _keeping_lines(finding: Finding) -> Finding:
+    line_ends = "".join(_LINE_END.findall(finding.document.text, finding.start, finding.end))
+    return (
+        with_edits(finding, finding.document.edit(finding.end, finding.end, line_ends))
+        if line_ends
+        else finding
+    )
+
+
+def _spelled(value: int | float | str, old: str) -> str:
+    if isinstance(value, bool):
+        word = _OPPOSITES[old.lower()]
+        return word.upper() if old.isupper() else word.title() if old.istitle() else word
+    if not isinstance(value, float):
+        return str(value)
+    if "e" not in old.lower():
+        return f"{Decimal(repr(value)):f}"
+    # YAML 1.1 reads 5e-4 as text and 5.0e-4 as a number, so the point stays or stays away.
+    digits, exponent = f"{Decimal(repr(value)).normalize():e}".split("e")
+    return f"{digits}{'.0' if '.' in old and '.' not in digits else ''}e{exponent}"

@@ -1,0 +1,85 @@
+"""Which YAML, TOML and JSON files configure something, as opposed to recording it."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from importlib import import_module
+from pathlib import PurePosixPath
+
+from mlrepromutate.sources.document import Document
+from mlrepromutate.sources.project import Project
+from mlrepromutate.sources.scalars import Scalar
+
+_FORMATS = {".yaml": "yaml", ".yml": "yaml", ".toml": "toml", ".json": "json"}
+_RECORD_FOLDER = re.compile(
+    r"(.*[-_])?(outputs?|out|results?|logs?|runs|checkpoints?|ckpts?|artifacts|reports?|snapshots?)([-_]?\d.*)?"
+    r"|\.hydra|multirun|wandb|mlruns|dvclive|checkpoint-\d+|saved_models?|\.vscode|\.devcontainer|\.asv"
+)
+_RECORD_FILE = re.compile(
+    r"(.*[-_.])?(results?|metrics|stats|scores|logs?|history|summary|report|predictions|lock|schema|guard)"
+    r"|(results?|metrics|stats|scores)[-_.].*|trainer_state"
+)
+_CONFIG_NAME = re.compile(r"conf|cfg|param|setting|sweep|option|recipe")
+_MEASURE = re.compile(
+    r"(.*_)?(acc|accuracy|auc|auroc|f1|rmse|mae|mse|loss|score|bleu|perplexity|reward|return|elapsed|runtime)",
+    re.IGNORECASE,
+)
+
+
+class ParsedOnDemand:
+    """A file that is parsed when an operator first finds its words in it."""
+
+    def __init__(
+        self, project: Project, document: Document, reader: Callable[[Document], list[Scalar]]
+    ) -> None:
+        self._project, self.document, self._reader = project, document, reader
+
+    @cached_property
+    def scalars(self) -> list[Scalar]:
+        try:
+            return self._reader(self.document)
+        except ValueError as error:
+            self._project.skip(self.document.path, str(error))
+            return []
+
+
+def config_scalars(project: Project, mention: re.Pattern[str]) -> Iterator[Scalar]:
+    for file in project.shared(_config_files):
+        if mention.search(file.document.text):
+            yield from file.scalars
+
+
+def is_record(path: str) -> bool:
+    """Whether its place or name says that a program wrote the file."""
+    *folders, stem = PurePosixPath(path.lower()).with_suffix("").parts
+    if folders and _CONFIG_NAME.search(folders[0]):
+        return False
+    return any(map(_RECORD_FOLDER.fullmatch, folders)) or bool(_RECORD_FILE.fullmatch(stem))
+
+
+def _config_files(project: Project) -> list[ParsedOnDemand]:
+    paths = [path for path in project.files if PurePosixPath(path).suffix in _FORMATS]
+    documents = (project.read(path) for path in paths if path in project.named or not is_record(path))
+    return [ParsedOnDemand(project, document, _settings) for document in documents if document]
+
+
+def _settings(document: Document) -> list[Scalar]:
+    kind = _FORMATS[PurePosixPath(document.path).suffix]
+    # By name, so that only the parsers which a project needs are loaded.
+    reader = getattr(import_module(f"mlrepromutate.sources.{kind}_reader"), f"{kind}_scalars")
+    scalars: list[Scalar] = reader(document)
+    if _CONFIG_NAME.search(document.path.lower()):
+        return scalars
+    is_table = kind == "json" and any(
+        isinstance(key, int) for scalar in scalars[:1] for key in scalar.keys[:1]
+    )
+    return [] if is_table or any(map(_is_measurement, scalars)) else scalars
+
+
+def _is_measurement(scalar: Scalar) -> bool:
+    names = [key for key in scalar.keys if isinstance(key, str)]
+    is_measured = isinstance(scalar.value, float) and not scalar.value.is_integer() and bool(names)
+    is_goal = is_measured and re.search(
+        r"target|min|max|threshold|weight|lambda|expected|stop", "_".join(names)
+    )
+    return is_measured and not is_goal and bool(_MEASURE.fullmatch(names[-1]))

@@ -1,0 +1,1 @@
+"""Python files and notebooks: what their names refer to, and where their values are written."""

@@ -1,0 +1,101 @@
+"""All of a project's Python, as operators query it: `project.shared(Code)`."""
+
+import ast
+import gc
+from collections.abc import Callable, Iterator
+from itertools import groupby
+
+from mlrepromutate.sources.project import Project
+from mlrepromutate.sources.python.index import Index
+from mlrepromutate.sources.python.names import Names
+from mlrepromutate.sources.python.nodes import Binding, Call, Expr, Function, Named, Scope
+from mlrepromutate.sources.python.options import declared_values
+from mlrepromutate.sources.python.parsing import python_trees
+
+
+class Code:
+    """Queries with `everywhere` also look into files that are only context."""
+
+    def __init__(self, project: Project) -> None:
+        self.searches = project.searches
+        self._index = Index()
+        self._callers: dict[str, dict[Scope, list[Call]]] = {}
+        self._declared: dict[tuple[str, tuple[str, ...]], dict[str, list[Expr[ast.expr]]]] = {}
+        collecting = gc.isenabled()
+        gc.disable()  # Trees hold no garbage, and searching them for it would double the time.
+        try:
+            self.trees = python_trees(project)
+            for path, parts in groupby(self.trees.items(), key=lambda part: part[0].path):
+                self._index.add_module(path, parts)
+        finally:
+            if collecting:
+                gc.enable()
+        self.names = Names(self._index.modules)
+        for named in declared_values(self._index.calls):
+            self._index.add_named(named)
+
+    def calls(self, *names: str, everywhere: bool = False) -> Iterator[Call]:
+        """Calls that are written with one of these last names, or with an alias of one."""
+        written = {*names, *(alias for name in names for alias in self._index.aliases.get(name, ()))}
+        for name in sorted(written):
+            yield from (
+                c for c in self._index.calls.get(name, ()) if everywhere or self.searches(c.document.path)
+            )
+
+    def calls_of(
+        self, packages: tuple[str, ...], *names: str, everywhere: bool = False
+    ) -> Iterator[tuple[Call, str]]:
+        """Calls of what one of these packages defines under one of these names, with that name."""
+        for call in self.calls(*names, everywhere=everywhere):
+            for dotted in self.names.dotted(call.function):
+                if dotted.partition(".")[0] in packages and (name := dotted.rpartition(".")[2]) in names:
+                    yield call, name
+                    break
+
+    def called_names(self) -> list[str]:
+        return [*self._index.calls, *self._index.aliases]
+
+    def named(self, wanted: Callable[[str], object], everywhere: bool = False) -> Iterator[Named]:
+        """Variables, keywords, defaults, dict entries and command-line options, by their names."""
+        for name, found in self._index.named.items():
+            if wanted(name):
+                yield from (
+                    named for named in found if everywhere or self.searches(named.value.document.path)
+                )
+
+    def declared(self, name: str, kinds: tuple[str, ...]) -> dict[str, list[Expr[ast.expr]]]:
+        """The values of that name and of these kinds, everywhere, by file."""
+        if (name, kinds) not in self._declared:
+            by_file = self._declared[name, kinds] = {}
+            for named in self._index.named.get(name, []):
+                if named.kind in kinds:
+                    by_file.setdefault(named.value.document.path, []).append(named.value)
+        return self._declared[name, kinds]
+
+    def parameters(self, wanted: Callable[[str], object]) -> Iterator[Binding]:
+        """Everywhere."""
+        return (
+            binding for name, found in self._index.parameters.items() if wanted(name) for binding in found
+        )
+
+    def arguments(self, parameter: Binding) -> Iterator[Expr[ast.expr]]:
+        """What the project's own calls pass for a parameter."""
+        function = parameter.site.scope
+        if not isinstance(function.node, Function) or function.parent is None:
+            return
+        positional = [given.arg for given in (*function.node.args.posonlyargs, *function.node.args.args)]
+        if function.parent.is_class and positional[:1] in (["self"], ["cls"]):
+            del positional[0]
+        position = positional.index(parameter.name) if parameter.name in positional else None
+        for call in self._calls_to(function.parent if function.node.name == "__init__" else function):
+            if argument := call.argument(parameter.name, position=position):
+                yield argument
+
+    def _calls_to(self, definition: Scope) -> list[Call]:
+        name = definition.name.rpartition(".")[2]
+        if name not in self._callers:
+            callers = self._callers[name] = {}
+            for call in self.calls(name, everywhere=True):
+                for called in self.names.definitions(call.function):
+                    callers.setdefault(called, []).append(call)
+        return self._callers[name].get(definition, [])
