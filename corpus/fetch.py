@@ -14,6 +14,7 @@ import re
 import shutil
 import sys
 import tarfile
+from dataclasses import replace
 from functools import cache
 from html import unescape
 from pathlib import Path
@@ -26,7 +27,7 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from corpus.manifest import CASES, FOLDER, MANIFEST, Case
-from mlrepromutate.execution.environments import Environments, activated
+from mlrepromutate.execution.environments import Environments, Resolution, activated
 from mlrepromutate.execution.stopping import Stop
 from mlrepromutate.model.errors import MLReproMutateError
 
@@ -44,7 +45,9 @@ class Prepared(NamedTuple):
 
 def prepare(name: str) -> Prepared:
     case = CASES[name]
-    root, variables = unpacked(case), activated({"PATH": os.environ["PATH"]}, _environment(case.requirements))
+    root = unpacked(case)
+    prefix = _environments().build(root, _resolved(case.requirements))
+    variables = activated({"PATH": os.environ["PATH"]}, prefix)
     return Prepared(root, case.command, {**variables, **MANIFEST.variables, **case.variables})
 
 
@@ -56,6 +59,8 @@ def unpacked(case: Case) -> Path:
             with TemporaryDirectory(dir=CACHE) as scratch, tarfile.open(fileobj=_download(case)) as archive:
                 archive.extractall(scratch, filter="data")
                 [top] = Path(scratch).iterdir()
+                if case.compiled_into:
+                    _add_compiled_modules(case, top / case.compiled_into)
                 top.rename(root)
     return root
 
@@ -76,14 +81,27 @@ def _download(case: Case) -> io.BytesIO:
     return io.BytesIO(content)
 
 
+def _add_compiled_modules(case: Case, folder: Path) -> None:
+    # No dependencies, and never from source: only the wheel's own files are wanted.
+    indexes = replace(_resolved(()).indexes, only_binary=(":all:",))
+    prefix = _environments().build(CACHE, Resolution({case.package: case.version}, indexes))
+    [installed] = prefix.glob("lib/*/site-packages")
+    for module in [*installed.rglob("*.so*"), *installed.rglob("*.dylib")]:
+        target = folder / module.relative_to(installed)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(module, target)
+
+
 @cache
-def _environment(further_pins: tuple[str, ...]) -> Path:
-    is_ours = "{}.{}".format(*sys.version_info) == MANIFEST.python
-    python = sys.executable if is_ours else shutil.which(f"python{MANIFEST.python}")
-    if python is None:
-        raise MLReproMutateError(f"the corpus needs python{MANIFEST.python} on PATH")
-    environments = Environments(python, "uv", Stop())
+def _resolved(own_pins: tuple[str, ...]) -> Resolution:
+    pins = [*(FOLDER / "requirements.txt").read_text().split(), *own_pins]
+    by_name = {pin.partition("==")[0]: pin for pin in pins}
     with TemporaryDirectory() as scratch:
-        pins = (FOLDER / "requirements.txt").read_text() + "\n".join(further_pins)
-        Path(scratch, "requirements.txt").write_text(pins)
-        return environments.build(Path(scratch), environments.resolve(Path(scratch), "requirements.txt"))
+        Path(scratch, "requirements.txt").write_text("\n".join(by_name.values()))
+        return _environments().resolve(Path(scratch), "requirements.txt")
+
+
+@cache
+def _environments() -> Environments:
+    is_ours = "{}.{}".format(*sys.version_info) == MANIFEST.python
+    return Environments(sys.executable if is_ours else f"python{MANIFEST.python}", "uv", Stop())

@@ -13,8 +13,10 @@ class Case(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     version: str
     sha256: str
     command: str
-    # Exact pins, besides those of requirements.txt.
+    # Exact pins, besides or in place of those of requirements.txt.
     requirements: tuple[str, ...] = ()
+    # The folder that takes the compiled modules of the release's wheel.
+    compiled_into: str | None = None
     variables: dict[str, str] = {}
     published: dict[str, dict[str, int]] = {}
 
