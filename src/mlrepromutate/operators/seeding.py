@@ -51,6 +51,10 @@ def is_seed_list_name(name: str) -> bool:
     return bool(_SEEDS.fullmatch(snake_case(name)))
 
 
+def is_seeder_name(name: str) -> bool:
+    return bool(_SEEDER.fullmatch(snake_case(name)))
+
+
 def seedings(code: Code) -> Iterator[Seeding]:
     """Every call that is known to take a seed, also in files that are only context."""
     for call, name in code.calls_of(_PACKAGES, "seed", *OPTIONALLY_SEEDED, *_KEYS, everywhere=True):
@@ -60,8 +64,7 @@ def seedings(code: Code) -> Iterator[Seeding]:
         is_generator = call.receiver and _GENERATOR.fullmatch(snake_case(last_name(call.receiver.node)))
         if is_generator and not code.names.definitions(call.function):
             yield from _seeding(call)
-    seeders = [name for name in code.called_names() if _SEEDER.fullmatch(snake_case(name))]
-    for call in code.calls(*seeders, everywhere=True):
+    for call in code.calls(*filter(is_seeder_name, code.called_names()), everywhere=True):
         if _is_seeder(code, call):
             yield from _seeding(call)
 
@@ -71,7 +74,7 @@ def _is_seeder(code: Code, call: Call) -> bool:
     if code.names.definitions(call.function):
         return False
     if dotted := code.names.dotted(call.function):
-        return any(_SEEDER.fullmatch(snake_case(name)) for name in dotted)
+        return any(map(is_seeder_name, dotted))
     root = call.node.func
     while isinstance(root, ast.Attribute):
         root = root.value

@@ -1,0 +1,77 @@
+"""artifact-pin: a download is no longer tied to one revision or checksum."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from mlrepromutate.operators.base import Example, Finding, Operator
+from mlrepromutate.operators.changes import drop_argument, set_argument, set_value
+from mlrepromutate.sources.project import Project
+from mlrepromutate.sources.python.code import Code
+from mlrepromutate.sources.python.flow import Flow
+from mlrepromutate.sources.python.nodes import Call, Expr
+from mlrepromutate.sources.settings import file_settings
+
+_PIN = re.compile(
+    r"((code|tokenizer|model)_)?revision|(expected_)?(md5|sha1|sha256)(_?(sum|hash))?|(expected_)?checksum"
+    r"|(known|file|check|expected)_hash|hash_prefix|hash_val|hash"
+)
+_DOWNLOAD = re.compile(
+    r".*(pretrained|download|fetch|retrieve|from_url|from_hub|hf_hub|get_file|cached_file).*|load(_\w+)?|pipeline"
+    r"|SentenceTransformer|CrossEncoder|LLM",
+    re.IGNORECASE,
+)
+_UNPINNED = (None, False, "", "main", "master", "latest")
+_COMMIT = re.compile(r"[0-9a-f]{7,40}")
+_MOST_STEPS = 30
+
+
+def find(project: Project) -> Iterator[Finding]:
+    code = project.shared(Code)
+    for named in code.named(_PIN.fullmatch):
+        call, keyword = named.owner, named.name
+        if named.kind != "keyword" or not isinstance(call, Call) or _is_unpinned(code, named.value):
+            continue
+        if not any(
+            _DOWNLOAD.fullmatch(n.rpartition(".")[2]) for n in [call.label, *code.names.dotted(call.function)]
+        ):
+            continue
+        if keyword == "known_hash":  # pooch wants to be told that there is none.
+            yield set_argument(named.value, "None", "Download without checking known_hash")
+        elif not _is_required(code, call, keyword):
+            yield drop_argument(call, keyword, f"Download without {keyword}")
+    for setting in file_settings(project, "revision", lambda name: name.endswith("revision")):
+        if isinstance(setting.value, str) and _COMMIT.fullmatch(setting.value):
+            yield set_value(setting, "main", f"Follow main in place of {setting.name}")
+
+
+def _is_unpinned(code: Code, pin: Expr[ast.expr]) -> bool:
+    values = [literal.node.value for literal in Flow(code).literals(pin, _MOST_STEPS)]
+    return bool(values) and all(value in _UNPINNED for value in values)
+
+
+def _is_required(code: Code, call: Call, keyword: str) -> bool:
+    own = code.names.definitions(call.function)
+    parameters = [binding for function in own for binding in function.bindings.get(keyword, [])]
+    return any(binding.kind == "parameter" and binding.value is None for binding in parameters)
+
+
+OPERATOR = Operator(
+    name="artifact-pin",
+    category="artifact",
+    summary="A hub `revision=` or an expected checksum is dropped from a download.",
+    advice="Assert the revision or the checksum of what was loaded.",
+    find=find,
+    examples=(
+        Example(
+            "A revision",
+            'AutoModel.from_pretrained(name, revision="5c38ec7")\n',
+            ((', revision="5c38ec7"', ""),),
+        ),
+        Example("A checksum", "download_url(url, md5=MD5, root=folder)\n", (("md5=MD5, ", ""),)),
+        Example("A checksum that must be named", "pooch.retrieve(url, known_hash=SHA)\n", (("SHA", "None"),)),
+        Example("A config file", "model:\n  revision: 5c38ec7\n", (("5c38ec7", "main"),), path="config.yaml"),
+        Example("A branch, which pins nothing", 'load_dataset(name, revision="main")\n'),
+        Example("Another kind of revision", 'command.upgrade(config, revision="ae1027a")\n'),
+    ),
+)

@@ -1,0 +1,72 @@
+"""cv-fold-count: one more fold."""
+
+import re
+from collections.abc import Iterator
+
+from mlrepromutate.operators.base import Example, Finding, Operator
+from mlrepromutate.operators.changes import set_value
+from mlrepromutate.operators.splitters import K_FOLDS, PACKAGES, REPEATED, SHUFFLE_SPLITS
+from mlrepromutate.sources.project import Project
+from mlrepromutate.sources.python.code import Code
+from mlrepromutate.sources.python.flow import Flow
+from mlrepromutate.sources.settings import Setting, file_settings, named_settings, python_settings
+
+_FOLDS = r"((inner|outer)_)?cv|((.*_)?(n|nb|num|k|cv|inner|outer)_?)?folds|(n|nb|num|k|cv)_?fold|fold_count|cv_splits"
+_IN_CODE = re.compile(_FOLDS)
+# In code, `n_splits` also counts chunks, so there it must reach a splitter.
+_IN_CONFIGS = re.compile(rf"{_FOLDS}|(.*_)?(n|num)_splits")
+_NFOLD_POSITION = {"xgboost": 3, "lightgbm": 4}
+
+
+def find(project: Project) -> Iterator[Finding]:
+    flow = Flow(project.shared(Code))
+    named = [*named_settings(project, flow, _IN_CODE.fullmatch)]
+    configured = file_settings(project, "fold|cv|splits", _IN_CONFIGS.fullmatch)
+    by_name = (setting for setting in [*named, *configured] if setting.value != 1 and not setting.is_listed)
+    for setting in [*by_name, *_given_to_splitters(project)]:
+        if type(folds := setting.value) is int and 0 < folds < 10**9:
+            description = f"Change the number of folds from {folds} to {folds + 1}"
+            yield set_value(
+                setting, folds + 1, description, original_n_splits=folds, mutated_n_splits=folds + 1
+            )
+
+
+def _given_to_splitters(project: Project) -> Iterator[Setting]:
+    code = project.shared(Code)
+    splitters = (*K_FOLDS, *REPEATED, *SHUFFLE_SPLITS, "TimeSeriesSplit", "check_cv")
+    counts = [
+        call.argument("n_splits", position=0)
+        for call, _ in code.calls_of(PACKAGES, *splitters, everywhere=True)
+    ]
+    for package, position in _NFOLD_POSITION.items():
+        counts += [
+            call.argument(position=position) for call, _ in code.calls_of((package,), "cv", everywhere=True)
+        ]
+    flow = Flow(code)
+    for count in filter(None, counts):
+        yield from python_settings(project, flow.literals(count))
+
+
+_FIVE = (("5", "6"),)
+OPERATOR = Operator(
+    name="cv-fold-count",
+    category="evaluation_protocol",
+    summary="N folds of cross-validation become N+1.",
+    advice="Assert the number of fold scores, or compare the cross-validated score with its recorded value.",
+    find=find,
+    examples=(
+        Example(
+            "A splitter", "from sklearn.model_selection import KFold\nfolds = KFold(5, shuffle=True)\n", _FIVE
+        ),
+        Example(
+            "A constant",
+            "import sklearn.model_selection as ms\nK = 5\nms.TimeSeriesSplit(n_splits=K)\nms.GroupKFold(K)\n",
+            _FIVE,
+        ),
+        Example("A search", "search = GridSearchCV(model, grid, cv=5, n_jobs=2)\n", _FIVE),
+        Example("XGBoost and LightGBM", "import xgboost as xgb\nxgb.cv(params, data, 100, 5)\n", _FIVE),
+        Example("A config file", "[evaluation]\nn_splits = 5\n", _FIVE, path="config.toml"),
+        Example("Another class of that name", "from origami import KFold\nKFold(n_splits=5)\n"),
+        Example("The index of a fold, and chunks", "fold = 3\nchunks = divide(rows, n_splits=4)\n"),
+    ),
+)

@@ -1,0 +1,106 @@
+"""data-split: a split no longer keeps its classes in proportion, or its groups apart."""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import replace
+
+from mlrepromutate.operators.base import Example, Finding, Operator
+from mlrepromutate.operators.changes import rename, set_argument, with_edits
+from mlrepromutate.operators.splitters import PACKAGES
+from mlrepromutate.sources.project import Project
+from mlrepromutate.sources.python.code import Code
+from mlrepromutate.sources.python.nodes import Call, Expr
+
+# Each plain splitter takes the same arguments, but for the two that leave groups out.
+_PLAIN = {
+    "StratifiedKFold": "KFold",
+    "GroupKFold": "KFold",
+    "StratifiedGroupKFold": "KFold",
+    "RepeatedStratifiedKFold": "RepeatedKFold",
+    "StratifiedShuffleSplit": "ShuffleSplit",
+    "GroupShuffleSplit": "ShuffleSplit",
+    "LeaveOneGroupOut": "KFold",
+    "LeavePGroupsOut": "KFold",
+}
+
+
+def find(project: Project) -> Iterator[Finding]:
+    code = project.shared(Code)
+    labels = [
+        call.argument("stratify") for call, _ in code.calls_of(PACKAGES, "train_test_split", "resample")
+    ]
+    labels += [call.argument("stratify_by_column") for call in code.calls("train_test_split")]
+    for argument in labels:
+        if argument and not argument.is_constant(None):
+            yield set_argument(argument, "None", "Split without stratifying", original_stratify=argument.text)
+    for call, _ in code.calls_of(("xgboost", "lightgbm", "catboost"), "cv"):
+        if (flag := call.argument("stratified")) and flag.is_constant(True):
+            yield set_argument(flag, "False", "Fold without stratifying", original_stratify="True")
+    for call, name in code.calls_of(("sklearn",), *_PLAIN):
+        yield from _made_plain(code, call, name)
+
+
+def _made_plain(code: Code, call: Call, name: str) -> Iterator[Finding]:
+    plain = _PLAIN[name]
+    if isinstance(call.node.func, ast.Attribute):
+        # Only scikit-learn's own module is sure to have the plain one too.
+        if any(dotted.startswith("sklearn.") for dotted in code.names.dotted(call.at(call.node.func.value))):
+            yield _renamed(call, name, plain)
+    elif isinstance(call.node.func, ast.Name):
+        yield from _renamed_and_imported(code, call, name)
+
+
+def _renamed(call: Call, name: str, spelling: str) -> Finding:
+    finding = rename(call.function, spelling, f"Replace {name} with {_PLAIN[name]}", original_stratify=name)
+    if name == "LeavePGroupsOut":
+        return replace(finding, end=call.span[1], replacement=f"{spelling}()")
+    return finding
+
+
+def _renamed_and_imported(code: Code, call: Call, name: str) -> Iterator[Finding]:
+    """The import joins the statement that brought the old name, so it runs whenever that one does."""
+    plain, module = _PLAIN[name], call.site.scope.module
+    meanings = code.names.dotted(call.at(ast.Name(plain)))
+    if f"sklearn.model_selection.{plain}" in meanings:
+        yield _renamed(call, name, plain)
+        return
+    is_taken = f"builtins.{plain}" not in meanings or plain in module.bindings
+    spelling, suffix = (f"Plain{plain}", f" as Plain{plain}") if is_taken else (plain, "")
+    own = [binding for binding in code.names.bindings(call.function) if binding.site.scope.module is module]
+    sites = [binding.site for binding in own or module.bindings.get("*", [])]
+    statements = [Expr(s.statement, s) for s in sites if isinstance(s.statement, ast.ImportFrom | ast.Assign)]
+    addition = f"; from sklearn.model_selection import {plain}{suffix}"
+    imports = [old.document.edit(old.span[1], old.span[1], addition) for old in statements]
+    if imports:
+        yield with_edits(_renamed(call, name, spelling), *imports)
+
+
+_SPLIT = "from sklearn.model_selection import train_test_split\n"
+OPERATOR = Operator(
+    name="data-split",
+    category="data_splitting",
+    summary="`stratify=` becomes None, and a stratified or grouped splitter becomes a plain one.",
+    advice="Assert the share of each class in the split, and that no group is on both sides.",
+    find=find,
+    examples=(
+        Example(
+            "A stratified split",
+            _SPLIT + 'train_test_split(X, y, stratify=df["label"])\n',
+            (('df["label"]', "None"),),
+        ),
+        Example(
+            "A stratified splitter, whose replacement is imported",
+            "from sklearn.model_selection import StratifiedKFold\ncv = StratifiedKFold(5)\n",
+            (("StratifiedKFold", "KFold"),),
+        ),
+        Example(
+            "A grouped splitter",
+            "from sklearn import model_selection\ncv = model_selection.LeavePGroupsOut(n_groups=2)\n",
+            (("LeavePGroupsOut(n_groups=2)", "KFold()"),),
+        ),
+        Example("A split that is not stratified", _SPLIT + "train_test_split(X, y, stratify=None)\n"),
+        Example(
+            "Your own function", "def train_test_split(X, stratify): ...\n\ntrain_test_split(X, stratify=y)\n"
+        ),
+    ),
+)

@@ -1,0 +1,110 @@
+"""determinism-flag: a switch that makes runs repeat is undone."""
+
+import ast
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from mlrepromutate.operators.base import Example, Finding, Operator
+from mlrepromutate.operators.changes import at_random, drop_statement, rewrite, set_argument, set_value
+from mlrepromutate.sources.project import Project
+from mlrepromutate.sources.python.code import Code
+from mlrepromutate.sources.python.nodes import Call, Expr
+from mlrepromutate.sources.settings import file_settings
+
+# The value that gives up determinism.
+_CUDNN = {"deterministic": False, "benchmark": True}
+_VARIABLES = {"PYTHONHASHSEED": "random", "TF_DETERMINISTIC_OPS": "0", "TF_CUDNN_DETERMINISTIC": "0"}
+_KEYWORDS = {"Trainer": ["deterministic"], "flags": [*_CUDNN], "TrainingArguments": ["full_determinism"]}
+_CONFIG_KEYS = re.compile(
+    r"pythonhashseed|tf_deterministic_ops|((tf_)?cudnn_|torch_)?deterministic|full_determinism|(cudnn_)?benchmark"
+)
+# A bare `deterministic` also switches off dropout, or a policy's sampling.
+_TRAINER_SECTION = re.compile(
+    r"(.*\.)?(trainer|cudnn|train|training|torch|experiment|runtime)|", re.IGNORECASE
+)
+
+
+def find(project: Project) -> Iterator[Finding]:
+    code = project.shared(Code)
+    return map(at_random, [*_switches(code), *_environment(code), *_configured(project)])
+
+
+def _switches(code: Code) -> Iterator[Finding]:
+    for named in code.named(_CUDNN.__contains__):
+        if named.kind == "variable" and named.owner:
+            dotted = f"torch.backends.cudnn.{named.name}"
+            if dotted in code.names.dotted(named.owner) and not named.value.is_constant(_CUDNN[named.name]):
+                yield rewrite(
+                    named.value, str(_CUDNN[named.name]), f"Set cudnn.{named.name} to {_CUDNN[named.name]}"
+                )
+    for call, name in code.calls_of(("torch",), "use_deterministic_algorithms", "set_deterministic"):
+        yield from _switch(call.argument("mode", position=0), False, name)
+    for call, name in code.calls_of(("torch", "lightning", "pytorch_lightning", "transformers"), *_KEYWORDS):
+        for keyword in _KEYWORDS[name]:
+            yield from _switch(call.argument(keyword), _CUDNN.get(keyword, False), keyword)
+    for call, _ in code.calls_of(("tensorflow",), "enable_op_determinism"):
+        if call.is_statement:
+            yield drop_statement(call, "Leave TensorFlow's op determinism off")
+
+
+def _switch(argument: Expr[ast.expr] | None, undone: bool, name: str) -> Iterator[Finding]:
+    if argument and not (argument.is_constant(undone) or argument.is_constant(None)):
+        yield set_argument(argument, str(undone), f"Set {name} to {undone}")
+
+
+def _environment(code: Code) -> Iterator[Finding]:
+    for named in code.named(_VARIABLES.__contains__):
+        is_read = (
+            named.kind == "fallback" and isinstance(named.owner, Call) and named.owner.label != "setdefault"
+        )
+        is_copy = named.kind == "variable" and named.owner and not isinstance(named.owner.node, ast.Subscript)
+        undone = _VARIABLES[named.name]
+        if not (is_read or is_copy) and named.value.text.strip("'\"").lower() not in (undone, "false"):
+            finding = rewrite(named.value, f'"{undone}"', f"Set {named.name} to {undone}")
+            yield replace(finding, needs_cold_start=True)
+
+
+def _configured(project: Project) -> Iterator[Finding]:
+    for setting in file_settings(project, "hashseed|determinis|cudnn", _CONFIG_KEYS.fullmatch):
+        name, is_number = setting.name, type(setting.value) is int
+        if name == "pythonhashseed":
+            if is_number:
+                yield replace(
+                    set_value(setting, "random", "Set PYTHONHASHSEED to random"), needs_cold_start=True
+                )
+        elif name.endswith("benchmark"):
+            if setting.text.lower() in ("false", "no", "off", "0") and "cudnn" in setting.anchor.lower():
+                yield set_value(setting, True, f"Turn {name} on")
+        elif setting.text.lower() in ("true", "yes", "on", "1"):
+            if name != "deterministic" or _TRAINER_SECTION.fullmatch(setting.section):
+                yield replace(
+                    set_value(setting, False, f"Turn {name} off"), needs_cold_start=name.startswith("tf_")
+                )
+
+
+OPERATOR = Operator(
+    name="determinism-flag",
+    category="randomness",
+    summary="A switch for deterministic kernels, or a fixed hash seed, is undone.",
+    advice="Assert the switch where the experiment starts, or run it twice and assert equal results.",
+    find=find,
+    examples=(
+        Example(
+            "cuDNN",
+            "from torch.backends import cudnn\ncudnn.deterministic = True\ncudnn.benchmark = False\n",
+            (("True", "False"), ("False", "True")),
+        ),
+        Example("torch", "import torch\ntorch.use_deterministic_algorithms(True)\n", (("True", "False"),)),
+        Example(
+            "TensorFlow",
+            "import tensorflow as tf\ntf.config.experimental.enable_op_determinism()\n",
+            (("tf.config.experimental.enable_op_determinism()", "pass"),),
+        ),
+        Example("The hash seed", 'os.environ["PYTHONHASHSEED"] = str(seed)\n', (("str(seed)", '"random"'),)),
+        Example("The hash seed in a script", "export PYTHONHASHSEED=0\n", (("0", "random"),), path="run.sh"),
+        Example("A config file", "trainer:\n  deterministic: yes\n", (("yes", "no"),), path="config.yaml"),
+        Example("Already undone", "import torch\ntorch.backends.cudnn.benchmark = True\n"),
+        Example("Dropout and policies", "y = dropout(x, deterministic=True)\npolicy.deterministic = True\n"),
+    ),
+)

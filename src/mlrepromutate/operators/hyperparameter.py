@@ -1,0 +1,69 @@
+"""hyperparameter: a number that steers training moves."""
+
+import re
+from collections.abc import Iterator
+
+from mlrepromutate.operators.base import Example, Finding, Operator
+from mlrepromutate.operators.changes import set_value
+from mlrepromutate.sources.project import Project
+from mlrepromutate.sources.python.code import Code
+from mlrepromutate.sources.python.flow import Flow
+from mlrepromutate.sources.settings import file_settings, named_settings, python_settings
+
+_RATES = (
+    r"(.*_)?(lr|learning_rate|weight_decay|momentum|dropout|label_smoothing)(_(rate|prob|p|init))?"
+    r"|wd|warmup_ratio|max_grad_norm|grad_clip"
+)
+_COUNTS = (
+    r"((n|nb|num|max|total|train|training|warmup|num_train)_?)?epochs|(n|nb|num|max)_?epoch|(.*_)?batch_?size"
+    r"|n_estimators|num_boost_round|max_depth|num_leaves|n_neighbors|max_iters?|patience"
+    r"|(max|train|warmup|num_warmup|num_training|gradient_accumulation)_steps|total_timesteps"
+)
+_NAME = re.compile(f"{_RATES}|{_COUNTS}")
+_WORDS = "lr|rate|decay|wd|momentum|dropout|smoothing|warmup|grad|epoch|batch|estimators|round|depth|leaves|neighbors|iter|patience|steps"
+# Where the rate may be given without its name.
+_POSITIONS = {"Dropout": 0, "Dropout2d": 0, "SGD": 1, "Adam": 1, "AdamW": 1, "RMSprop": 1}
+
+
+def find(project: Project) -> Iterator[Finding]:
+    code = project.shared(Code)
+    flow = Flow(code)
+    settings = [
+        *named_settings(project, flow, _NAME.fullmatch),
+        *file_settings(project, _WORDS, _NAME.fullmatch),
+    ]
+    for call, name in code.calls_of(("torch", "keras", "tensorflow"), *_POSITIONS, everywhere=True):
+        is_torch = any(dotted.startswith("torch.") for dotted in code.names.dotted(call.function))
+        if rate := call.argument("p", "rate", position=_POSITIONS[name] if is_torch else 0):
+            settings += python_settings(project, flow.literals(rate), name)
+    for setting in settings:
+        old = setting.value
+        if isinstance(old, int | float) and not isinstance(old, bool) and 0 < old < 10**15:
+            # Halving keeps a rate in its range, and makes no run longer than it was.
+            new = old / 2 if isinstance(old, float) else old // 2 if old > 3 else old + 1
+            yield set_value(setting, new, f"Change {setting.name} from {old} to {new}", name=setting.name)
+
+
+OPERATOR = Operator(
+    name="hyperparameter",
+    category="training",
+    summary="A learning rate, number of epochs, batch size or their like is halved; 1, 2 and 3 grow by one.",
+    advice="Compare the trained model's score with its recorded value.",
+    find=find,
+    opt_in=True,
+    examples=(
+        Example(
+            "In code", "EPOCHS = 10\noptimizer = Adam(weights, lr=1e-3)\n", (("10", "5"), ("1e-3", "5e-4"))
+        ),
+        Example(
+            "In a config file",
+            "lr: 1.0e-3\nbatch_size: 2\n",
+            (("1.0e-3", "5.0e-4"), ("2", "3")),
+            path="config.yaml",
+        ),
+        Example(
+            "In a Makefile", "train:\n\tpython train.py --dropout=0.1\n", (("0.1", "0.05"),), path="Makefile"
+        ),
+        Example("Counters, and what is switched off", "epoch = 1\nstart_epoch = 1\nweight_decay = 0.0\n"),
+    ),
+)

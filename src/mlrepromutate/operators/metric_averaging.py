@@ -1,0 +1,58 @@
+"""metric-averaging: a score over classes is averaged in another way."""
+
+import re
+from collections.abc import Iterator
+
+from mlrepromutate.operators.base import Example, Finding, Operator
+from mlrepromutate.operators.changes import set_value
+from mlrepromutate.sources.project import Project
+from mlrepromutate.sources.python.code import Code
+from mlrepromutate.sources.python.flow import Each, Flow
+from mlrepromutate.sources.settings import file_settings, named_settings, python_settings
+
+_NAME = re.compile(r"(.*_)?(average|averaging|avg)(_(method|type|mode))?|scoring")
+_OTHER = {"macro": "micro", "micro": "macro", "weighted": "macro", "samples": "macro", "binary": "macro"}
+_SCORER = re.compile(r"((?:f1|precision|recall|jaccard)_)?(macro|micro|weighted|samples|binary)")
+# Areas under a curve do not all have a micro average.
+_AREA = re.compile("auc|auroc|average_?precision", re.IGNORECASE)
+
+
+def find(project: Project) -> Iterator[Finding]:
+    code = project.shared(Code)
+    flow = Flow(code)
+    areas = [call.argument("average") for call in code.calls(*filter(_AREA.search, code.called_names()))]
+    of_areas = [
+        setting for area in areas if area for setting in python_settings(project, flow.literals(area))
+    ]
+    others = [*named_settings(project, flow, _NAME.fullmatch)]
+    for scorers in code.named("scoring".__eq__):
+        others += python_settings(project, flow.literals(Each(scorers.value)))
+    others += file_settings(project, "averag|avg|scoring", _NAME.fullmatch)
+    for settings, changes in ((of_areas, _OTHER | {"macro": "weighted"}), (others, _OTHER)):
+        for setting in settings:
+            if isinstance(setting.value, str) and (found := _SCORER.fullmatch(setting.value)):
+                new = (found[1] or "") + changes[found[2]]
+                yield set_value(setting, new, f"Average by {new} in place of {setting.value}")
+
+
+OPERATOR = Operator(
+    name="metric-averaging",
+    category="evaluation_protocol",
+    summary='`average="macro"` and its like become another average.',
+    advice="Assert the metric's value on a small case with classes of unequal size.",
+    find=find,
+    examples=(
+        Example("A metric", 'f1_score(y, predicted, average="macro")\n', (('"macro"', '"micro"'),)),
+        Example("An area", "roc_auc_score(y, scores, average='macro')\n", (("'macro'", "'weighted'"),)),
+        Example(
+            "A scorer",
+            'cross_val_score(model, X, y, scoring="f1_weighted")\n',
+            (('"f1_weighted"', '"f1_macro"'),),
+        ),
+        Example("A config file", "metric:\n  average: micro\n", (("micro", "macro"),), path="config.yaml"),
+        Example(
+            "Other averages",
+            'f1_score(y, predicted, average=None)\nSGDClassifier(average=True)\nwelch(x, average="mean")\n',
+        ),
+    ),
+)
