@@ -1,6 +1,7 @@
 """Users' text, made safe to show and small enough to keep."""
 
 import re
+from collections.abc import Iterable
 
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -23,3 +24,9 @@ def head_and_tail(text: str, head: int, tail: int) -> str:
 
 def count_of(number: int, noun: str) -> str:
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def some_of(names: Iterable[str], limit: int) -> str:
+    listed = list(names)
+    shown = ", ".join(one_line(name, 120) for name in listed[:limit])
+    return shown if len(listed) <= limit else f"{shown} and {len(listed) - limit:,} more"
