@@ -2,9 +2,11 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Sequence
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from mlrepromutate.evidence.noise import names_a_metric
 from mlrepromutate.evidence.readings import HASH_PREFIX, Results, series_of
@@ -19,8 +21,8 @@ _ECHO = re.compile(
 class Tolerance(Struct, frozen=True, forbid_unknown_fields=True):
     """The defaults lie above the rounding noise of float32, and below any digit that a paper reports."""
 
-    relative: float = 1e-6
-    absolute: float = 1e-12
+    relative: Annotated[float, Meta(ge=0, le=1e300)] = 1e-6
+    absolute: Annotated[float, Meta(ge=0, le=1e300)] = 1e-12
 
     def allows(self, before: Value, after: Value) -> bool:
         if isinstance(before, int | float) and isinstance(after, int | float):
@@ -32,13 +34,14 @@ ROUNDING = Tolerance()
 
 
 def stable_results(runs: Sequence[Results]) -> Results:
-    """The results on which all runs agree."""
+    """The results on which all runs agree, unless that looks like luck.
+
+    In a table from an unseeded model, some cells with two digits will agree by chance.
+    """
     first, *others = runs or [{}]
-    return {
-        name: value
-        for name, value in first.items()
-        if all(ROUNDING.allows(value, run.get(name)) for run in others)
-    }
+    agreed = {n: v for n, v in first.items() if all(ROUNDING.allows(v, run.get(n)) for run in others)}
+    varied = Counter(series_of(name) for name in first if name not in agreed)
+    return {n: v for n, v in agreed.items() if varied[series_of(n)] < 2 or _has_many_digits(v)}
 
 
 def changes_between(stable: Results, mutant: Results) -> tuple[Change, ...]:
@@ -76,3 +79,7 @@ def _relative_move(change: Change) -> float:
     if isinstance(before, int | float) and isinstance(after, int | float):
         return abs(after - before) / (max(abs(before), abs(after)) or 1)
     return 1.0
+
+
+def _has_many_digits(value: Value) -> bool:
+    return isinstance(value, float) and float(f"{value:.4g}") != value

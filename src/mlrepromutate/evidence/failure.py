@@ -8,7 +8,8 @@ from mlrepromutate.model.report import Cause, Execution
 # A shell's "cannot execute" and "not found", and its way to report the signals of a fault.
 _CRASH_STATUSES = {126, 127, 132, 133, 134, 135, 136, 139}
 _FATAL = re.compile(
-    r"^Fatal Python error|Segmentation fault|\(core dumped\)|(?:died with|ended by) \S*SIG[A-Z]+|worker '\w+' crashed",
+    r"^Fatal Python error|Segmentation fault|\(core dumped\)"
+    r"|(?:died with|ended by) \S*SIG[A-Z]+|worker '\w+' crashed",
     re.M,
 )
 _TRACEBACK = re.compile(
@@ -68,7 +69,7 @@ def _pytest_report(output: str) -> str:
 
 
 def _pytest_failures(output: str) -> list[str]:
-    """The exception that ended each failed test. The summary's messages are cut to fit, so they come second."""
+    """What ended each failed test, from its section and from the summary, which cuts it short."""
     sections = _PYTEST_TITLE.split(_pytest_report(output))[2::2]
     found = (_PYTEST_EXCEPTION.findall(section.partition("- Captured ")[0]) for section in sections)
     endings = ["".join(exceptions[-1]) for exceptions in found if exceptions]

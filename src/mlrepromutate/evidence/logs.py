@@ -3,6 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from mlrepromutate.model.report import Execution
+from mlrepromutate.model.text import printable
+
 _LEFT_OUT = "[... output left out ...]"
 _LINES_BESIDE_A_CUT = 1000
 _LONGEST_LINE = 20_000
@@ -14,7 +17,8 @@ _OTHER_BAR = re.compile(r"[━█▏▎▍▌▋▊▉]{3}.*\d%|\d%.*[━█]{3}
 _LEVEL = r"(?:DEBUG|INFO|WARNING|WARN|ERROR|CRITICAL|SUCCESS)"
 _LOG_PREFIX = re.compile(
     rf"{_LEVEL}:[\w.]+:(?! )"
-    rf"|(?:[\[\d][^=]{{0,100}}?|[\w.]+[ :|-]+)?\b{_LEVEL}\b *\]?(?:[ :|-]+[\w.]+(?::[\w<>]+)?(?::\d+)? - |\|\S+\] )?[ :|-]*"
+    rf"|(?:[\[\d][^=]{{0,100}}?|[\w.]+[ :|-]+)?\b{_LEVEL}\b *\]?"
+    r"(?:[ :|-]+[\w.]+(?::[\w<>]+)?(?::\d+)? - |\|\S+\] )?[ :|-]*"
     r"|[IWEF]\d{4} [\d:.]+ +\d+ \S+\] "
     r"|\[ *[\d.]+\]\s+(?=[A-Za-z])"
 )
@@ -25,17 +29,24 @@ _PYTEST_REPORT = re.compile(
     r"warnings summary|slowest .*durations|short test summary|(?:tests )?coverage(?:$|: platform)"
 )
 _RUNNER_LINE = re.compile(
-    r"(?:platform \w+ -- |rootdir: |plugins: |cachedir: |configfile: |testpaths: |collect(?:ing \.\.\. |ed \d+ item)|"
-    r"created: \d+/|\d+ workers? \[|timeout: [\d.]+s|Using --random|hypothesis profile|Ran \d+ tests? in |OK \(\w+=|"
-    r"\[NbConvertApp\]|\[Parallel\(n_jobs|=* ?\d+ (?:passed|failed|skipped|xfailed|xpassed|deselected|warning).* in [\d.]+s)"
+    r"platform \w+ -- |(?:rootdir|plugins|cachedir|configfile|testpaths): |collecting \.\.\. |"
+    r"collected \d+ item|created: \d+/|\d+ workers? \[|timeout: [\d.]+s|Using --random|hypothesis profile|"
+    r"=* ?\d+ (?:passed|failed|skipped|xfailed|xpassed|deselected|warning).* in [\d.]+s|"
+    r"Ran \d+ tests? in |OK \(\w+=|\[NbConvertApp\]|\[Parallel\(n_jobs|Guard '.*' holds: "
 )
 _TEST_PROGRESS = re.compile(
-    r"^(?:\[gw\d+\] .*|\S+\.py(?:::\S+)? (?:PASSED|SKIPPED.*|XFAIL.*|[.sxX]*(?= |$))?)|^[.sxX]*\.(?=[A-Za-z])|\[ *\d+%\]$"
+    r"^(?:\[gw\d+\] .*|\S+\.py(?:::\S+)? (?:PASSED|SKIPPED.*|XFAIL.*|[.sxX]*(?= |$))?)"
+    r"|^(?:\.[.sxX]*)?\.(?=[A-Za-z]|\d+\.\d)|\[ *\d+%\]$"
 )
 
 
 def without_escapes(text: str) -> str:
     return _ESCAPE.sub("", text)
+
+
+def end_of_output(execution: Execution, lines: int = 30) -> str:
+    streams = (without_escapes(stream).strip("\n") for stream in (execution.stdout, execution.stderr))
+    return printable("\n".join(line[-500:] for stream in streams for line in stream.splitlines()[-lines:]))
 
 
 def own_lines(text: str) -> list[str]:

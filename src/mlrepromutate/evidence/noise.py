@@ -19,51 +19,57 @@ _TIME_UNIT = r"(?:[nµμum]?s|secs?|mins?|hrs?|[mh])"
 # "0.3 tokens/s: 900" and "0.9 min 0.8" go on with a label, not a unit.
 _NO_VALUE_FOLLOWS = r"(?!\s*[:=]?\s*-?\d)"
 
-DATE = r"(?:19|20)\d\d(?:[-_./][01]?\d[-_./][0-3]?\d|[01]\d[0-3]\d)(?:[-_T]?\d\d(?:[-_:.hm]?\d\d){1,2}(?:[-_.]?\d+)?Z?)?"
-RANDOM_ID = (
-    r"(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?=\d*[a-f])(?=[a-f]*\d)(?!\d+e\d{1,3}\b)[0-9a-f]{7,})"
+DATE = (
+    r"(?:19|20)\d\d(?:[-_./][01]?\d[-_./][0-3]?\d|[01]\d[0-3]\d)"
+    r"(?:[-_T]?\d\d(?:[-_:.hm]?\d\d){1,2}(?:[-_.]?\d+)?Z?)?"
 )
+_UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+RANDOM_ID = rf"(?:{_UUID}|(?=\d*[a-f])(?=[a-f]*\d)(?!\d+e\d{{1,3}}\b)[0-9a-f]{{7,}})"
 
-_NOISE = re.compile(
-    "|".join(
-        (
-            r"\b[a-z]{2,8}://\S+",
-            r"""(?<![\w.+)\]/%])(?:~|\.\.?|[A-Z]:)?[/\\](?![\d.]+(?![\w/]))[\w.~-](?:[^\s'",;|)\]]*[\w/])?""",
-            r"(?<![\w./-])[\w.-]+(?:/[\w.=-]+)+\.[a-z]{1,7}\b(?::\d+)?",
-            r"(?<![\w.])[\w.]+\.(?:py|cc|cpp):\d+",
-            rf"(?<![\d.]){DATE}(?:[-+]\d\d:?\d\d)?(?![\d])(?!\.\d)",
-            r"(?<![\w./])\d\d?([/.-])\d\d?\1(?:20)?\d\d\b",
-            rf"\b{_WEEKDAY}(?:{_MONTH} +\d\d?\b(?!\.\d)|\d\d? {_MONTH}\b)(?:,? {_CLOCK})?(?:,? 20\d\d)?",
-            rf"(?<![\w.]){_CLOCK}(?![\d.]\d)",
-            rf"{_AMOUNT}[a-zA-Z]*/(?:s|sec)\b",
-            rf"{_AMOUNT} ?(?:[a-zA-Z]+ ?)?(?:/ ?|per )(?:s|sec|second|min|minute|hour)\b{_NO_VALUE_FOLLOWS}",
-            rf"{_AMOUNT}(?:{_TIME_UNIT}(?:[\d.]+{_TIME_UNIT})*| ?(?:[nµμm]s|secs?|(?:milli|micro)?seconds?|minutes?|hours?))"
-            r"\b(?:/\w+)?",
-            rf"{_AMOUNT} (?:{_TIME_UNIT}(?![\w'=:.-]){_NO_VALUE_FOLLOWS}(?:/\w+)?|s\.(?!\w)|(?:fps|Hz)\b{_NO_VALUE_FOLLOWS})",
-            rf"{_AMOUNT} ?[kKMGT]i?B\b",
-            rf"\b(?:0x[0-9a-f]+|(?<!\.){RANDOM_ID})\b",
-            r"(?<![\w.])v?\d+(?:\.\d+){2,}[\w+]*(?::\d+)?",
-        )
-    )
+_PLACES = (
+    r"\b[a-z]{2,8}://\S+",
+    r"""(?<![\w.+)\]/%])(?:~|\.\.?|[A-Z]:)?[/\\](?![\d.]+(?![\w/]))[\w.~-](?:[^\s'",;|)\]]*[\w/])?""",
+    r"(?<![\w./=-])[\w.-]+(?:/[\w.=-]+)+\.[a-z]{1,7}\b(?::\d+)?",
+    r"(?<![\w.])[\w.]+\.(?:py|cc|cpp):\d+",
 )
+_MOMENTS = (
+    rf"(?<![\d.]){DATE}(?:[-+]\d\d:?\d\d)?(?!\.?\d)",
+    r"(?<![\w./])\d\d?(?P<mark>[/.-])\d\d?(?P=mark)(?:20)?\d\d\b",
+    rf"\b{_WEEKDAY}(?:{_MONTH} +\d\d?\b(?!\.\d)|(?<!\.)\d\d? {_MONTH}\b)(?:,? {_CLOCK})?(?:,? 20\d\d)?",
+    rf"(?<![\w.]){_CLOCK}(?![\d.]\d)",
+)
+_UNITS = (
+    r"[a-zA-Z]*/(?:s|sec)\b",
+    rf" ?(?:[a-zA-Z]+ ?)?(?:/ ?|per )(?:s|sec|second|min|minute|hour)\b{_NO_VALUE_FOLLOWS}",
+    rf"{_TIME_UNIT}(?:[\d.]+{_TIME_UNIT})*\b(?:/\w+)?",
+    r" ?(?:[nµμm]s|secs?|(?:milli|micro)?seconds?|minutes?|hours?)\b(?! *=|: *\d)(?:/\w+)?",
+    rf" (?:{_TIME_UNIT}|fps|Hz)(?![\w'=:-]){_NO_VALUE_FOLLOWS}(?:/\w+)?",
+    r" ?[kKMGT]i?B\b",
+)
+_IDS_AND_VERSIONS = (
+    rf"\b(?:0x[0-9a-f]+|(?<!\.){RANDOM_ID})\b",
+    r"(?<![\w.])v?\d+(?:\.\d+){2,}[\w+]*(?::\d+)?",
+)
+_NOISE = re.compile("|".join((*_PLACES, *_MOMENTS, f"{_AMOUNT}(?:{'|'.join(_UNITS)})", *_IDS_AND_VERSIONS)))
 
 _METRIC = re.compile(
-    r"\b(?:acc|accuracy|ap|auc|auroc|bleu|brier|corr|correlation|coverage|dice|err|error|f1|gmean|iba|iou|kappa|"
-    r"likelihood|loss|mae|map|mape|mcc|metric|mrr|mse|ndcg|nll|perplexity|ppl|precision|psnr|r2|recall|reward|rmse|"
-    r"roc|rouge|score|sensitivity|specificity|ssim|wer)(?:e?s)?\b"
+    r"\b(?:acc|accuracy|ap|auc|auroc|bleu|brier|corr|correlation|coverage|dice|err|error|f1|gmean|iba|iou|"
+    r"kappa|likelihood|loss|mae|map|mape|mcc|metric|mrr|mse|ndcg|nll|perplexity|ppl|precision|psnr|r2|recall|"
+    r"reward|rmse|roc|rouge|score|sensitivity|specificity|ssim|wer)(?:e?s)?\b"
 )
 # Noise unless a metric is named after it: "score time" is a time, "time series score" is not.
 _NOISE_WORD = re.compile(
-    r"\b(?:(?:run|wall|date|up|[mc])?time|timings?|timer|timestamps?|durations?|elapsed|took|eta|latency|dates?|clock|"
-    r"today|seconds|secs?|minutes|hours|millis|[nm]s|throughput|speed|speedup|fps|qps|mfu|[tg]flops|p?pid|tid|uuid|"
-    r"memory|mem|rss|v?ram|host|hostname|port|cwd|paths?|dir|directory|version|commit|git|cpus?|cores|threads?|"
-    r"workers?|jobs|username|seeds?|random state)\b"
+    r"\b(?:(?:run|wall|date|up|[mc])?time|timings?|timer|timestamps?|durations?|elapsed|took|eta|latency|"
+    r"dates?|clock|today|seconds|secs?|minutes|hours|millis|[nm]s|throughput|speed|speedup|fps|qps|mfu|"
+    r"[tg]flops|p?pid|tid|uuid|memory|mem|rss|v?ram|host|hostname|port|cwd|paths?|dir|directory|version|"
+    r"commit|git|cpus?|cores|threads?|workers?|jobs|username|seeds?|random state)\b"
 )
 _NOISE_LABEL = re.compile(
-    r"^(?:rate|times|now|ts|dt|wall|real|user|sys|start|end|year|month|day|hour|minute|second|python|cuda|device|"
-    r"platform|process|run|job|v num)$|\b(?:started|finished|created|updated|ended|completed)(?: at| on| in)?$|"
+    r"^(?:rate|times|now|ts|dt|wall|real|user|sys|start|end|year|month|day|hour|minute|second|python|cuda|"
+    r"device|platform|process|run|job|v num|done in)$|"
+    r"\b(?:started|finished|created|updated|ended|completed|generated)(?: at| on| in)?$|"
     r"\b(?:run|job|process|experiment|session) (?:id|name)\b|\btime (?:to|for|taken|spent|per|of)\b|"
-    r"\bper (?:s|sec|second|minute|hour)\b|^done in$|^\w*[a-z] s$"
+    r"\bper (?:s|sec|second|minute|hour)\b|\b(?:fit|train|training|total|wall|run|predict|eval) (?:s|times)$"
 )
 _WORD = re.compile(r"[A-Z]?[a-z]+\d*|[A-Z]+\d*(?![a-z])|[^\W_]+")
 _DAYS_AROUND_NOW = 2 * 86_400

@@ -11,7 +11,8 @@ from mlrepromutate.evidence.readings import COUNTER, NUMBER, Reading, number_in
 _TOKEN = re.compile(rf"{MASK}+|(?<![\w.@^#])(?<![^\W\d]-){NUMBER}(?!\w|\.\d|-[^\W\d])%?")
 _THOUSANDS = re.compile(r"(?<![\d.,\[(])\d{1,3}(?:,\d{3})+(?![\d,])")
 _WRAPPER = re.compile(
-    r"\b(?:np\.\w+|tensor|array|Array|tf\.Tensor)(?=\()|,? *\b(?:dtype|grad_fn|device|requires_grad)[=:] ?[^\s,)]+"
+    r"\b(?:np\.\w+|tensor|array|Array|tf\.Tensor)(?=\()"
+    r"|,? *\b(?:dtype|grad_fn|device|requires_grad)[=:] ?[^\s,)]+"
 )
 _SEED = re.compile(r"((?:seed|random[_ ]state)['\"]?)[ =:#]+\d+\b(?!\.\d)", re.I)
 _FOLDS = re.compile(r"\b\d+(?=[- ]fold\b(?!:? *\d))", re.I)
@@ -24,7 +25,7 @@ _CONNECTIVE = r"(?:and|with|for|on|of|in|at|using|is|was|are|over|after)\b"
 _LABEL_GOES_ON = re.compile(rf"[)\]'\"]*:\s|[)\]]? (?:is|=) |\)? {_CONNECTIVE}[^,;|\d]*(?::| is) *[-\d]")
 _FILLER = re.compile(rf"^(?:(?:the|a|an|{_CONNECTIVE})\s+)+|(?:\s+(?:is|was|are|of|to))+$", re.I)
 _SPREAD = re.compile(r"\W*(?:±|\+/?-)\W*")
-_PUNCTUATION = " \t:=,;|-–>*#.{}[]'\"/~"
+_PUNCTUATION = " \t:=,;|->*#.{}[]'\"/~"
 
 
 def read_sentence(line: str, fallback: str) -> Iterator[Reading]:
