@@ -1,6 +1,7 @@
 """What a report has to say, grouped and worded once for every format. All of it is plain text."""
 
 import math
+import re
 import shlex
 from collections import Counter
 from collections.abc import Iterable
@@ -13,6 +14,15 @@ from mlrepromutate.reports.gates import label, percent
 
 CAVEAT = "A survivor shows that this command missed this change, not that the research is irreproducible."
 GUARD_CHECK = "mlrepromutate guard check"
+TITLES = {
+    "changed": "Results changed",
+    "unchanged": "No visible change",
+    "unexecuted": "Never executed",
+    "killed": "Killed",
+    "undecided": "No verdict",
+    "equivalent": "Equivalent",
+}
+_COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
 
 
 @dataclass(frozen=True)
@@ -28,7 +38,7 @@ class Groups:
 
 
 def group_of(mutation: Mutation) -> str:
-    """The name of a field of Groups."""
+    """A key of TITLES, and a field of Groups."""
     if mutation.outcome in (Outcome.KILLED, Outcome.EQUIVALENT):
         return mutation.outcome.value
     if mutation.outcome is not Outcome.SURVIVED:
@@ -95,11 +105,11 @@ def changed_count(mutation: Mutation) -> int:
     return max(stated if isinstance(stated, int) else 0, len(mutation.evidence.changes))
 
 
-def edit_text(mutation: Mutation, limit: int = 50) -> str:
+def edit_text(mutation: Mutation, limit: int = 50, arrow: str = "->") -> str:
     before, after = (
         one_line(text, limit) or "(nothing)" for text in (mutation.original, mutation.replacement)
     )
-    return f"{before} -> {after}"
+    return f"{before} {arrow} {after}"
 
 
 def moved_versions(mutation: Mutation) -> list[str]:
@@ -167,12 +177,32 @@ def incomplete_text(report: Report) -> str | None:
     )
 
 
+def story(mutation: Mutation) -> list[str]:
+    """The lines that explain one mutant where it stands alone, as in an alert."""
+    head = f"{mutation.outcome.name}: {one_line(mutation.location)} {edit_text(mutation)}"
+    if mutation.outcome is not Outcome.SURVIVED:
+        return [f"{head}: {verdict_text(mutation)}"]
+    changes = [change_text(change) for change in mutation.evidence.changes]
+    effect = f": {changes[0]}" if changes else "."
+    return [
+        f"{head}: {TITLES[group_of(mutation)].lower()}{effect}",
+        *changes[1:5],
+        *(f"Version moved: {moved}" for moved in moved_versions(mutation)[:5]),
+        one_line(mutation.description, 400),
+        one_line(mutation.evidence.advice or mutation.reason, 400),
+    ]
+
+
 def output_end(execution: Execution | None, lines: int) -> list[str]:
-    """The last lines of each stream, with a progress bar in its final state."""
+    """The last lines of each stream."""
     streams = [execution.stdout, execution.stderr] if execution else []
-    texts = [stream.replace("\r\n", "\n").rstrip() for stream in streams if stream.strip()]
-    ends = [line for text in texts for line in text.split("\n")[-lines:]]
-    return [printable(line.rstrip("\r").rpartition("\r")[2][-500:]) for line in ends]
+    return [line[-500:] for stream in streams if stream.strip() for line in as_on_screen(stream)[-lines:]]
+
+
+def as_on_screen(output: str) -> list[str]:
+    """Its lines without colours, and each progress bar in its final state."""
+    lines = _COLOUR.sub("", output).rstrip().split("\n")
+    return [printable(line.rstrip("\r").rpartition("\r")[2]) for line in lines]
 
 
 def guard_commands(report: Report) -> list[str]:

@@ -2,8 +2,10 @@
 
 import math
 
+from mlrepromutate.model.errors import MLReproMutateError
 from mlrepromutate.model.report import Mutation, Outcome, Report
 from mlrepromutate.model.text import count_of
+from mlrepromutate.reports.version2 import ID_PREFIX
 
 _LABELS = ((0.9, "STRONG"), (0.8, "ADEQUATE"), (0.7, "MARGINAL"), (0.6, "WEAK"))
 
@@ -48,5 +50,9 @@ def why_no_gate_passes(report: Report) -> str | None:
 
 def new_survivors(report: Report, baseline: Report) -> list[Mutation]:
     """Those that did not survive in the baseline report, whether it lacks them or killed them."""
+    if len({m.id.startswith(ID_PREFIX) for m in (*report.mutations[:1], *baseline.mutations[:1])}) > 1:
+        raise MLReproMutateError(
+            "--baseline: version 2 reports have no ids to match with version 3; record a new baseline"
+        )
     known = {m.id for m in baseline.mutations if m.outcome is Outcome.SURVIVED}
     return [m for m in report.mutations if m.outcome is Outcome.SURVIVED and m.id not in known]

@@ -11,6 +11,7 @@ from mlrepromutate.reports import findings
 
 # GitHub refuses a comment of more than 65,536 characters.
 MAX_BYTES = 60_000
+_MAX_STEP_SUMMARY_BYTES = 2**20
 _PLAIN_CODE = re.compile(r"(?:[^`|<&\\])+")
 _MARKUP = re.compile(r"[\\`*\[\]<>&|~$#!]|(?<!\w)_|_(?![^\W_])|:(?=\S)|(?<=www)\.")
 # GitHub makes links and notifications of these even where they are escaped, but not in code.
@@ -27,10 +28,13 @@ def render(report: Report) -> str:
 
 
 def append_step_summary(report: Report) -> None:
-    """Adds the report to the page of a GitHub Actions job. A summary is never worth a failed run."""
+    """Adds the report to the page of a GitHub Actions job, once. A summary is never worth a failed run."""
     if path := os.environ.get("GITHUB_STEP_SUMMARY"):
-        with suppress(OSError), open(path, "a", encoding="utf-8") as summary:
-            summary.write(f"\n{render(report)}")
+        with suppress(OSError), open(path, "a+b") as summary:
+            text = render(report).encode()
+            summary.seek(0)
+            if text not in summary.read(_MAX_STEP_SUMMARY_BYTES):
+                summary.write(b"\n" + text)
 
 
 def _blocks(report: Report, groups: findings.Groups, rows: int) -> Iterator[str]:

@@ -4,6 +4,7 @@ import json
 import os
 import sys
 import tempfile
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -112,6 +113,12 @@ def _own_stream(path: Path) -> int | None:
 def check_writable(path: Path, flag: str) -> None:
     if problem := _why_unwritable(path):
         raise MLReproMutateError(f"{flag}: cannot write {path}: {problem}")
+
+
+def check_output(path: Path, flag: str, inputs: Iterable[Path]) -> None:
+    check_writable(path, flag)
+    if path.is_file() and any(source.is_file() and path.samefile(source) for source in inputs):
+        raise MLReproMutateError(f"{flag}: {path} is a report that is being read, and would be lost")
 
 
 def _why_unwritable(path: Path) -> str | None:

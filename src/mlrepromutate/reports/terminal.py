@@ -107,8 +107,9 @@ def _entry(mutation: Mutation) -> list[Text]:
         details.append(Text(f"    versions moved: {findings.some_of(moved, 3)}"))
     if mutation.outcome is not Outcome.SURVIVED:
         return [title, *details, Text(f"    {findings.verdict_text(mutation, tests=2)}")]
-    details += [Text(f"    {findings.change_text(c)}") for c in mutation.evidence.changes[:CHANGES_SHOWN]]
-    if (more := findings.changed_count(mutation) - CHANGES_SHOWN) > 0 and details:
+    changes = mutation.evidence.changes[:CHANGES_SHOWN]
+    details += [Text(f"    {findings.change_text(change)}") for change in changes]
+    if changes and (more := findings.changed_count(mutation) - len(changes)):
         details[-1].append(f"  and {count_of(more, 'more result')}", "dim")
     if mutation.evidence.advice:
         details.append(_advice(mutation.evidence.advice))

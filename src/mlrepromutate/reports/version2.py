@@ -20,6 +20,7 @@ from mlrepromutate.model.report import (
 )
 from mlrepromutate.sources.listing import is_test_file
 
+ID_PREFIX = "v2-"
 _OPERATORS = {
     "change_python_random_seed": "random-seed",
     "remove_train_test_split_stratification": "data-split",
@@ -75,7 +76,7 @@ def _mutation(old: _Mutation, seen: Counter[str]) -> Mutation:
     key = f"{old.operator}\0{old.target}\0{old.description}"
     seen[key] += 1
     return Mutation(
-        id="v2-" + hashlib.sha256(f"{key}\0{seen[key]}".encode()).hexdigest()[:10],
+        id=ID_PREFIX + hashlib.sha256(f"{key}\0{seen[key]}".encode()).hexdigest()[:10],
         operator=_OPERATORS.get(old.operator, old.operator),
         category=old.category,
         target=old.target,
@@ -89,7 +90,7 @@ def _mutation(old: _Mutation, seen: Counter[str]) -> Mutation:
         outcome=old.outcome,
         reason=old.reason or "",
         duration_seconds=old.duration_seconds or 0.0,
-        result_metadata={k: v for k, v in old.result_metadata.items() if k not in (old.execution or ())},
+        result_metadata=_result_metadata(old),
         execution=_execution(old),
     )
 
@@ -102,6 +103,14 @@ def _change(metadata: dict[str, Any]) -> tuple[str, str, int]:
             return str(metadata[f"original_{kind}"]), str(metadata.get(f"mutated_{kind}")), line
     package, version = metadata.get("package", ""), metadata.get("version", "")
     return f"{package}=={version}", f"{package}>={version}", msgspec.convert(call_line, int)
+
+
+def _result_metadata(old: _Mutation) -> dict[str, Any]:
+    kept = {key: value for key, value in old.result_metadata.items() if key not in (old.execution or ())}
+    versions = [kept.get("baseline_resolved_version"), kept.get("mutant_resolved_version")]
+    if all(versions) and versions[0] != versions[1]:
+        kept["moved_versions"] = {str(old.candidate_metadata.get("package")): versions}
+    return kept
 
 
 def _execution(old: _Mutation) -> Execution | None:

@@ -1,0 +1,102 @@
+name: MLReproMutate
+description: If a seed, split, fold count, pin or prompt changed, would your checks notice?
+branding:
+  icon: shield
+  color: green
+
+inputs:
+  command:
+    description: The validation command. It may be left out where the project's configuration names one.
+    default: ""
+  project:
+    description: The project's folder.
+    default: .
+  min-score:
+    description: Fail below this score, from 0 to 1.
+    default: ""
+  baseline:
+    description: An earlier JSON report. Fail on survivors that did not survive there.
+    default: ""
+  arguments:
+    description: More options for `mlrepromutate run`. Quotes group words; nothing is expanded.
+    default: ""
+  report:
+    description: Where to write the JSON report.
+    default: mlrepromutate-report.json
+  extras:
+    description: Extras to install, such as `llm` or `llm,cluster`.
+    default: ""
+
+outputs:
+  score:
+    description: The score from 0 to 1, or empty where there is none.
+    value: ${{ steps.run.outputs.score }}
+
+runs:
+  using: composite
+  steps:
+    # The tool gets a Python of its own, so `python` in the command stays the project's.
+    - id: python
+      uses: actions/setup-python@v5
+      with:
+        python-version: "3.12"
+        update-environment: false
+
+    - id: install
+      name: Install MLReproMutate
+      shell: bash
+      env:
+        TOOL_PYTHON: ${{ steps.python.outputs.python-path }}
+        INPUT_EXTRAS: ${{ inputs.extras }}
+      run: |
+        tool="$RUNNER_TEMP/mlrepromutate-action"
+        "${TOOL_PYTHON:-python3}" -m venv "$tool/venv"
+        "$tool/venv/bin/python" -I -m pip install --quiet --disable-pip-version-check \
+          "$GITHUB_ACTION_PATH${INPUT_EXTRAS:+[$INPUT_EXTRAS]}"
+        mkdir -p "$tool/bin"
+        ln -sf "$tool/venv/bin/mlrepromutate" "$tool/bin/mlrepromutate"
+        echo "$tool/bin" >> "$GITHUB_PATH"
+
+    # Inputs reach the script as variables only, so none of them can become part of it.
+    - id: run
+      name: Run the mutants
+      shell: bash
+      env:
+        TOOL_PYTHON: ${{ steps.python.outputs.python-path }}
+        INPUT_COMMAND: ${{ inputs.command }}
+        INPUT_PROJECT: ${{ inputs.project }}
+        INPUT_MIN_SCORE: ${{ inputs.min-score }}
+        INPUT_BASELINE: ${{ inputs.baseline }}
+        INPUT_ARGUMENTS: ${{ inputs.arguments }}
+        INPUT_REPORT: ${{ inputs.report }}
+      run: |
+        if [[ -n $INPUT_BASELINE ]]; then
+          mlrepromutate report -- "$INPUT_BASELINE" > /dev/null
+          if [[ $INPUT_BASELINE -ef $INPUT_REPORT ]]; then
+            echo "error: the inputs baseline and report name the same file" >&2
+            exit 2
+          fi
+        fi
+
+        options=(--execution-mode in-place)
+        if [[ $INPUT_ARGUMENTS == *[![:space:]]* ]]; then
+          xargs printf '%s\n' <<< "$INPUT_ARGUMENTS" > "$RUNNER_TEMP/mlrepromutate-arguments" || exit 2
+          while IFS= read -r word; do options+=("$word"); done < "$RUNNER_TEMP/mlrepromutate-arguments"
+        fi
+        if [[ -n $INPUT_COMMAND ]]; then options+=(--command "$INPUT_COMMAND"); fi
+        if [[ -n $INPUT_MIN_SCORE ]]; then options+=(--min-score "$INPUT_MIN_SCORE"); fi
+
+        status=0
+        mlrepromutate run "${options[@]}" --json-out "$INPUT_REPORT" -- "$INPUT_PROJECT" || status=$?
+        if (( status > 1 )); then exit "$status"; fi
+
+        "${TOOL_PYTHON:-python3}" -I - "$INPUT_REPORT" >> "$GITHUB_OUTPUT" <<'PYTHON'
+        import json, sys
+        score = json.load(open(sys.argv[1], "rb"))["summary"]["score"]
+        print("score=" if score is None else f"score={score}")
+        PYTHON
+
+        if [[ -n $INPUT_BASELINE ]]; then
+          mlrepromutate ci --baseline "$INPUT_BASELINE" -- "$INPUT_REPORT" || status=$?
+        fi
+        exit "$status"

@@ -1,0 +1,59 @@
+"""`mlrepromutate ci`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mlrepromutate.cli.console import out
+from mlrepromutate.model.errors import MLReproMutateError
+from mlrepromutate.model.report import Report
+from mlrepromutate.model.text import count_of, one_line
+from mlrepromutate.reports import findings, gates
+from mlrepromutate.reports.storage import load_report
+
+SURVIVORS_LISTED = 30
+
+
+def command(
+    report: Annotated[Path, typer.Argument(metavar="REPORT", help="A file written by --json-out.")],
+    min_score: Annotated[
+        float | None, typer.Option(metavar="X", help="Fail below this score, from 0 to 1.")
+    ] = None,
+    baseline: Annotated[
+        Path | None,
+        typer.Option(metavar="OLD", help="Fail on survivors that did not survive in this report."),
+    ] = None,
+) -> None:
+    """Exit 1 where a report's score is too low, or it has new survivors."""
+    if min_score is None and baseline is None:
+        raise MLReproMutateError("name a gate: --min-score X, --baseline OLD, or both")
+    if min_score is not None and not 0 <= min_score <= 1:
+        raise MLReproMutateError(f"--min-score is a fraction from 0 to 1, such as 0.8, not {min_score:g}")
+    new = load_report(report)
+    failures = [gates.why_no_gate_passes(new)]
+    passed = []
+    if baseline is not None:
+        failures.append(_list_new_survivors(new, load_report(baseline)))
+        passed.append("no new survivors")
+    if min_score is not None:
+        failures.append(gates.score_gate(new, min_score))
+        passed.append(f"the score is at least {min_score * 100:g}%")
+    out.print(findings.outcomes_text(new))
+    out.print(findings.score_text(new), style="bold")
+    if reasons := dict.fromkeys(filter(None, failures)):
+        out.print(f"Gate failed: {'; '.join(reasons)}", style="bold red")
+        raise typer.Exit(1)
+    out.print(f"Gate passed: {'; '.join(passed)}", style="bold green")
+
+
+def _list_new_survivors(new: Report, old: Report) -> str | None:
+    groups = findings.grouped(gates.new_survivors(new, old))
+    survivors = groups.changed + groups.unchanged + groups.unexecuted
+    for mutation in survivors[:SURVIVORS_LISTED]:
+        out.print(f"New {findings.story(mutation)[0]}  [{one_line(mutation.id)}]")
+    if len(survivors) > SURVIVORS_LISTED:
+        out.print(f"... and {len(survivors) - SURVIVORS_LISTED:,} more")
+    if survivors and (old.shard or not old.complete or old.baseline_failure is not None):
+        out.print("warning: the --baseline report lacks verdicts, so these may not be new", style="yellow")
+    return count_of(len(survivors), "new survivor") if survivors else None

@@ -1,0 +1,127 @@
+"""One self-contained page. It is complete without scripts, which add only the filters."""
+
+import base64
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import PureWindowsPath
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from mlrepromutate.model.report import Change, Execution, Mutation, Report
+from mlrepromutate.model.text import count_of, head_and_tail, one_line, printable
+from mlrepromutate.reports import findings, gates
+
+PLOTTED_MUTANTS = 12
+PLOTTED_CHANGES = 4
+_AXIS_ENDS = [step * 10.0**power for power in range(-6, 0) for step in (1, 2, 5)]
+
+
+@dataclass(frozen=True)
+class _Row:
+    """The outcomes of one operator or file."""
+
+    name: str
+    counts: Counter[str]
+
+    @property
+    def total(self) -> int:
+        return self.counts.total()
+
+    @property
+    def score(self) -> float | None:
+        decided = sum(self.counts[group] for group in ("killed", "changed", "unchanged", "unexecuted"))
+        return self.counts["killed"] / decided if decided else None
+
+
+@dataclass(frozen=True)
+class _Axis:
+    """Relative change, from -end to +end. Moves past 100% stop at the edge, and flatten no others."""
+
+    end: float
+
+    @classmethod
+    def holding(cls, changes: Sequence[Change]) -> "_Axis":
+        largest = max((abs(findings.move(change) or 0) for change in changes), default=0)
+        return cls(next((end for end in _AXIS_ENDS if end >= largest), 1.0))
+
+    def position(self, share: float) -> float:
+        """In percent of the plot's width."""
+        return round(50 + 46 * max(-1, min(1, share / self.end)), 2)
+
+
+def render(report: Report) -> str:
+    groups = findings.grouped(report.mutations)
+    ordered = [mutation for group in findings.TITLES for mutation in getattr(groups, group)]
+    plotted = {m.id: m.evidence.changes[:PLOTTED_CHANGES] for m in groups.changed[:PLOTTED_MUTANTS]}
+    page = files(__package__) / "page"
+    script = (page / "filters.js").read_text("utf-8")
+    return (
+        _template_environment()
+        .get_template("report.html")
+        .render(
+            report=report,
+            # Only the folder's name: the page may be published, and its path says who wrote it.
+            name=PureWindowsPath(report.project.path).name,
+            groups=groups,
+            whole=_Row("", Counter(map(findings.group_of, ordered))),
+            ordered=ordered,
+            plotted=plotted,
+            axis=_Axis.holding([change for changes in plotted.values() for change in changes]),
+            by_operator=_rows(ordered, lambda mutation: mutation.operator),
+            by_file=_rows(ordered, lambda mutation: mutation.target),
+            same_output=_first_with_same_output(report, ordered),
+            style=Markup((page / "style.css").read_text("utf-8")),
+            script=Markup(script),
+            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        )
+    )
+
+
+def _template_environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__, "page"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
+    environment.globals.update(
+        findings=findings, gates=gates, count_of=count_of, shown_output=_shown_output, shown_fact=_shown_fact
+    )
+    return environment
+
+
+def _rows(mutations: Sequence[Mutation], key: Callable[[Mutation], str]) -> list[_Row]:
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for mutation in mutations:
+        counts[key(mutation)][findings.group_of(mutation)] += 1
+    rows = [_Row(name, count) for name, count in counts.items()]
+    return sorted(rows, key=lambda row: (-row.counts["changed"], -row.total, row.name))
+
+
+def _first_with_same_output(report: Report, mutations: Sequence[Mutation]) -> dict[str, str]:
+    """Hundreds of mutants may share one run. Its output stands once; this gives the others its anchor."""
+
+    def streams(execution: Execution) -> tuple[str, str]:
+        return execution.stdout, execution.stderr
+
+    baseline = report.validation.baseline
+    first = {streams(baseline): "baseline"} if baseline else {}
+    anchors = {m.id: first.setdefault(streams(m.execution), f"m-{m.id}") for m in mutations if m.execution}
+    return {name: anchor for name, anchor in anchors.items() if anchor != f"m-{name}"}
+
+
+def _shown_output(text: str) -> str:
+    return "\n".join(findings.as_on_screen(head_and_tail(text, 2_000, 8_000)))
+
+
+def _shown_fact(value: object) -> str:
+    if isinstance(value, dict):
+        value = [f"{key} {item}" for key, item in value.items()]
+    return one_line(", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value), 600)

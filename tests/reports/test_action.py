@@ -1,0 +1,95 @@
+"""action.yml, with its scripts run as GitHub's runner would run them."""
+
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+import yaml
+from support import REPOSITORY, SEEDED
+
+ACTION = yaml.safe_load((REPOSITORY / "action.yml").read_text())
+STEPS = {step["id"]: step for step in ACTION["runs"]["steps"]}
+EXPRESSION = re.compile(r"\$\{\{ (.*?) \}\}")
+
+
+def run_step(project, name, **inputs):
+    known = {
+        f"inputs.{key}": inputs.get(key.replace("-", "_"), spec["default"])
+        for key, spec in ACTION["inputs"].items()
+    }
+    known["steps.python.outputs.python-path"] = sys.executable
+    variables = {
+        key: EXPRESSION.sub(lambda found: known[found[1]], text) for key, text in STEPS[name]["env"].items()
+    }
+    variables |= {
+        f"GITHUB_{file}": str(project.elsewhere / file) for file in ("OUTPUT", "PATH", "STEP_SUMMARY")
+    }
+    variables |= {"RUNNER_TEMP": str(project.elsewhere), "GITHUB_ACTION_PATH": str(REPOSITORY)}
+    return subprocess.run(
+        ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", STEPS[name]["run"]],
+        cwd=project.root,
+        env=project.env | variables,
+        capture_output=True,
+        text=True,
+    )
+
+
+def test_no_input_is_pasted_into_a_script():
+    assert not any("${{" in step.get("run", "") for step in STEPS.values())
+
+
+def test_it_runs_in_place_and_gates_on_the_score(project):
+    project.write(SEEDED | {"other.py": SEEDED["model.py"], "it's $(odd)/more.py": SEEDED["model.py"]})
+    command, arguments = "pwd > where.txt; python strict.py", '--no-tests\n--exclude "it\'s $(odd)"'
+    done = run_step(project, "run", command=command, arguments=arguments, min_score="0.6")
+    assert done.returncode == 1, done.stderr
+    assert (project.elsewhere / "OUTPUT").read_text() == "score=0.5\n"
+    assert (project.root / "where.txt").read_text().strip() == str(project.root)
+    assert "Score 50%" in (project.elsewhere / "STEP_SUMMARY").read_text()
+
+
+def test_it_gates_on_new_survivors(project):
+    project.write(SEEDED)
+    assert run_step(project, "run", command="python loose.py", report="old.json").returncode == 0
+    assert run_step(project, "run", command="python loose.py", baseline="old.json").returncode == 0
+    done = run_step(
+        project.write({"new.py": SEEDED["model.py"]}), "run", command="python loose.py", baseline="old.json"
+    )
+    assert done.returncode == 1 and "1 new survivor" in done.stdout
+    same = run_step(project, "run", command="python loose.py", baseline="old.json", report="./old.json")
+    assert same.returncode == 2 and "the same file" in same.stderr
+
+
+@pytest.mark.parametrize(
+    ("inputs", "cause"), [({"baseline": "gone.json"}, "gone.json"), ({"arguments": "'a"}, "quote")]
+)
+def test_bad_inputs_are_refused_before_the_run(project, inputs, cause):
+    done = run_step(project.write(SEEDED), "run", command="touch ran", **inputs)
+    assert done.returncode == 2 and cause in done.stderr and not (project.root / "ran").exists()
+
+
+@pytest.mark.heavy
+def test_it_installs_this_repository_and_shows_only_its_command(project):
+    done = run_step(project.write(SEEDED), "install")
+    assert done.returncode == 0, done.stderr
+    folder = (project.elsewhere / "PATH").read_text().strip()
+    assert os.listdir(folder) == ["mlrepromutate"]
+    project.env["PATH"] = f"{folder}{os.pathsep}{project.env['PATH']}"
+    assert run_step(project, "run", command="python strict.py", min_score="1").returncode == 0
+    assert "<h1>" in project.shell("mlrepromutate report mlrepromutate-report.json --format html").stdout
+
+
+@pytest.mark.heavy
+def test_actionlint_accepts_the_action_and_the_manuals_workflows(project):
+    # actionlint reads only the interface of an action, so its steps go into a workflow as well.
+    inputs = {name: {"type": "string"} for name in ACTION["inputs"]}
+    job = {"runs-on": "ubuntu-latest", "steps": ACTION["runs"]["steps"]}
+    workflows = [yaml.safe_dump({"on": {"workflow_call": {"inputs": inputs}}, "jobs": {"steps": job}})]
+    blocks = re.findall(r"```yaml\n(.*?)```", (REPOSITORY / "docs" / "ci.md").read_text(), re.DOTALL)
+    workflows += [re.sub(r"OWNER/mlrepromutate@\w+", "./", block) for block in blocks if "runs-on" in block]
+    project.write({f".github/workflows/{n}.yml": text for n, text in enumerate(workflows)})
+    project.write({"action.yml": (REPOSITORY / "action.yml").read_bytes()}).commit()
+    done = project.shell("actionlint")
+    assert (done.returncode, done.stdout + done.stderr) == (0, "") and len(workflows) > 1
