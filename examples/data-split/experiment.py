@@ -7,7 +7,7 @@ from sklearn.neighbors import NearestCentroid
 
 def split():
     features, labels = load_wine(return_X_y=True)
-    return train_test_split(features, labels, test_size=0.33, random_state=0, stratify=labels)
+    return train_test_split(features, labels, test_size=0.33, random_state=2, stratify=labels)
 
 
 def run():

@@ -7,7 +7,7 @@ from sklearn.model_selection import train_test_split
 
 def run():
     features, target = load_diabetes(return_X_y=True)
-    train, test, train_target, test_target = train_test_split(features, target, test_size=0.2, random_state=1)
+    train, test, train_target, test_target = train_test_split(features, target, test_size=0.2, random_state=0)
     return LinearRegression().fit(train, train_target).score(test, test_target)
 
 

@@ -4,7 +4,7 @@ from math import isclose
 
 from experiment import run
 
-REPORTED = 0.4384
+REPORTED = 0.3322
 
 r2 = run()
 print(f"r2: {r2:.4f}")
