@@ -27,6 +27,8 @@ class Finding:
     is_random: bool = False
     needs_cold_start: bool = False
     prompt: Prompt | None = None
+    # More specific than the operator's own.
+    advice: str = ""
 
 
 @dataclass(frozen=True)

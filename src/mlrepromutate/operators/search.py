@@ -49,7 +49,7 @@ def mutants_of(project: Project, operator: Operator) -> Iterator[Mutant]:
         yield Mutant(
             candidate=candidate,
             edits=(edit, *finding.further_edits),
-            advice=operator.advice,
+            advice=finding.advice or operator.advice,
             is_random=finding.is_random,
             needs_cold_start=finding.needs_cold_start,
             prompt=finding.prompt,
