@@ -37,3 +37,6 @@ class Manifest(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 MANIFEST = msgspec.toml.decode((FOLDER / "manifest.toml").read_bytes(), type=Manifest)
 CASES = {case.name: case for case in MANIFEST.cases}
+PUBLISHED_LINES = msgspec.toml.decode(
+    (FOLDER / "published.toml").read_bytes(), type=dict[str, dict[str, dict[str, list[int]]]]
+)
