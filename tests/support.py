@@ -58,7 +58,11 @@ class Scratch:
 
     def cli(self, *arguments):
         done = self._finish([TOOL, *map(str, arguments)])
-        report = json.loads(self.report_path.read_bytes()) if str(self.report_path) in done.args and self.report_path.exists() else None
+        report = (
+            json.loads(self.report_path.read_bytes())
+            if str(self.report_path) in done.args and self.report_path.exists()
+            else None
+        )
         return Ran(done.returncode, done.stdout + done.stderr, report)
 
     def run_arguments(self, command, *flags, operator="random-seed"):
@@ -82,7 +86,9 @@ class Scratch:
         return self._finish(["bash", "-c", command])
 
     def commit(self):
-        done = self.shell("git init -q && git add -A && git -c user.name=t -c user.email=t@t.invalid commit -qm c")
+        done = self.shell(
+            "git init -q && git add -A && git -c user.name=t -c user.email=t@t.invalid commit -qm c"
+        )
         assert done.returncode == 0, done.stderr
         return self
 

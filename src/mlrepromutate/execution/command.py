@@ -26,9 +26,7 @@ _OTHER_PYTHON = {"python": "python3", "python3": "python"}
 
 def checked_command(command: str, folder: Path, environment: Mapping[str, str]) -> str:
     """The command as it will run. Raises where it does not parse or its program is missing."""
-    if not command.strip():
-        raise MLReproMutateError("--command is empty")
-    _check_syntax(command)
+    check_syntax(command)
     first = _FIRST_WORD.match(command)
     if first is None or re.search(r"\bPATH=", first[1]) or _is_runnable(first[2], folder, environment):
         return command
@@ -53,7 +51,9 @@ def is_plain_python(command: str) -> bool:
     return _PYTHON.fullmatch(os.path.basename(first[2])) is not None
 
 
-def _check_syntax(command: str) -> None:
+def check_syntax(command: str) -> None:
+    if not command.strip():
+        raise MLReproMutateError("--command is empty")
     shell, flag, _ = shell_arguments(command)
     if flag != "-c":
         return

@@ -30,7 +30,9 @@ def stop_on_signals() -> Iterator[Stop]:
     in_main_thread = threading.current_thread() is threading.main_thread()
     # Under nohup, SIGHUP stays ignored.
     numbers = [n for n in ENDING_SIGNALS if n.name != "SIGHUP" or signal.getsignal(n) != signal.SIG_IGN]
-    previous = {n: signal.signal(n, lambda number, _: stop.request(number)) for n in numbers if in_main_thread}
+    previous = {
+        n: signal.signal(n, lambda number, _: stop.request(number)) for n in numbers if in_main_thread
+    }
     try:
         yield stop
     finally:

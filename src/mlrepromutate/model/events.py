@@ -15,7 +15,8 @@ class Started(Struct, frozen=True):
 class BaselineFinished(Struct, frozen=True):
     """`failure` says why no mutant can be judged; it is None where the baseline holds."""
 
-    execution: Execution
+    # None where nothing could be run, as when no requirements file resolves.
+    execution: Execution | None
     failure: str | None = None
 
 

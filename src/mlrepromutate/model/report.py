@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import Any, Literal
 
-from msgspec import Struct, structs
+from msgspec import Struct, field, structs
 
 from mlrepromutate.model.candidates import SCHEMA_VERSION, Candidate, Skipped
 
@@ -63,7 +63,7 @@ class Mutation(Candidate, frozen=True, kw_only=True):
     outcome: Outcome
     reason: str
     duration_seconds: float = 0.0
-    result_metadata: dict[str, Any] = {}
+    result_metadata: dict[str, Any] = field(default_factory=dict)
     execution: Execution | None = None
     evidence: Evidence = Evidence()
 
@@ -111,7 +111,7 @@ class OperatorInfo(Struct, frozen=True, kw_only=True):
 
     name: str | None
     category: str | None
-    configuration: dict[str, Any] = {}
+    configuration: dict[str, Any] = field(default_factory=dict)
 
 
 class Report(Struct, frozen=True, kw_only=True):

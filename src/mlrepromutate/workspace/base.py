@@ -27,6 +27,8 @@ class Workspace(ABC):
     def __init__(self, project: Path, root: Path) -> None:
         self.project, self.root = project, root
         self.stamps: Stamps = {}
+        # Relative paths that still mean the project's own files: excluded, linked, or environments.
+        self.not_copied: set[str] = set()
 
     @abstractmethod
     def open(self) -> None:

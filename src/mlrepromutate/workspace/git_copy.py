@@ -30,7 +30,9 @@ def copy_repository(source: Path, copy: Path) -> None:
 
 
 def _followed(pointer: Path, label: str = "") -> Path:
-    return (pointer.parent / pointer.read_text(errors="surrogateescape").removeprefix(label).strip()).resolve()
+    return (
+        pointer.parent / pointer.read_text(errors="surrogateescape").removeprefix(label).strip()
+    ).resolve()
 
 
 def _left_out(folder: Path, names: list[str], tops: tuple[Path, ...]) -> set[str]:

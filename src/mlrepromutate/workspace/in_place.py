@@ -34,7 +34,9 @@ def claimed(root: Path, warn: Warn) -> Iterator[None]:
     try:
         lock = FileLock(folder / "lock").acquire(timeout=0.2)
     except Timeout:
-        raise ProjectLocked(f"{root} is locked: an in-place run is mutating it; wait for that to end") from None
+        raise ProjectLocked(
+            f"{root} is locked: an in-place run is mutating it; wait for that to end"
+        ) from None
     with lock:
         if not os.path.lexists(folder / ".gitignore"):
             (folder / ".gitignore").write_text("*\n")

@@ -89,8 +89,10 @@ class Journal:
             state = f"The mutation at {where} may still be in it: check that line"
         else:
             write_atomically(self._root / entry.path, merged, durable=True)
-            state = f"The mutation at {where} was taken out: check that line, and reload the file in your editor"
-        return f"{entry.path} was edited during the run, and the edit is kept. {state}. The original is {backup}."
+            state = (
+                f"The mutation at {where} was taken out: check that line, and reload the file in your editor"
+            )
+        return f"{entry.path} was edited meanwhile; the edit is kept. {state}. The original is {backup}."
 
     def _kept_file(self, index: int) -> Path:
         return self._folder / f"hard-link-{index}"
@@ -119,8 +121,12 @@ class Journal:
 
 def _without_mutation(entry: _Entry, current: bytes) -> tuple[bytes | None, list[int]]:
     """`current` with the mutated lines put back, or None where they were edited too; and their numbers."""
-    original, mutated, now = (text.splitlines(keepends=True) for text in (entry.original, entry.mutated, current))
-    hunks = [hunk[1:] for hunk in SequenceMatcher(None, mutated, original).get_opcodes() if hunk[0] != "equal"]
+    original, mutated, now = (
+        text.splitlines(keepends=True) for text in (entry.original, entry.mutated, current)
+    )
+    hunks = [
+        hunk[1:] for hunk in SequenceMatcher(None, mutated, original).get_opcodes() if hunk[0] != "equal"
+    ]
     lines = [start + 1 for _, _, start, _ in hunks]
     untouched = SequenceMatcher(None, mutated, now).get_matching_blocks()
     for start, end, original_start, original_end in reversed(hunks):

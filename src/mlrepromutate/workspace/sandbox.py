@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from mlrepromutate.model.candidates import Edit
 from mlrepromutate.sources.listing import STATE_FOLDER, is_environment
 from mlrepromutate.workspace.atomic import write_atomically
-from mlrepromutate.workspace.base import EditedFile, Workspace, drop_bytecode
+from mlrepromutate.workspace.base import EditedFile, Workspace, drop_bytecode, is_directly_in
 from mlrepromutate.workspace.git_copy import copy_repository
 from mlrepromutate.workspace.scratch import remove, sandbox_home
 from mlrepromutate.workspace.stamps import stamp_of, take_stamps
@@ -41,8 +41,7 @@ class Sandbox(Workspace):
         self._exclude, self._link = {*exclude, STATE_FOLDER}, tuple(link)
         targets = {PurePosixPath(edit.path) for edit in edits}
         self._never_linked = {str(path) for target in targets for path in (target, *target.parents)}
-        # Relative paths that still mean the project's own files: excluded, linked, or environments.
-        self.not_copied = set(exclude)
+        self.not_copied.update(exclude)
         self._neighbours: dict[Path, set[str]] = {}
 
     def open(self) -> None:
@@ -70,8 +69,7 @@ class Sandbox(Workspace):
             self.stamps = take_stamps(self.root)
 
     def redirected(self, path: str) -> str:
-        real = Path(os.path.realpath(path))
-        if not (os.path.isabs(path) and real.is_relative_to(self.project)):
+        if not os.path.isabs(path) or not (real := Path(os.path.realpath(path))).is_relative_to(self.project):
             return path
         relative = PurePosixPath(real.relative_to(self.project).as_posix())
         if self.not_copied.isdisjoint(map(str, (relative, *relative.parents))):
@@ -87,8 +85,8 @@ class Sandbox(Workspace):
             yield
         finally:
             for file in files:
-                # Where the command removed the folder, the next reset brings it back.
-                with suppress(FileNotFoundError):
+                # Where the command removed or replaced the file, the next reset brings it back.
+                if is_directly_in(self.root, file.path) and (self.root / file.path).is_file():
                     self._write(file.path, file.original, times[file.path])
 
     def _write(self, path: str, content: bytes, modified_ns: int | None = None) -> None:
@@ -103,7 +101,11 @@ class Sandbox(Workspace):
         self._check_stop()
         source, copy = self.project / path, self.root / path
         # pytest's caches hold the paths of the original files.
-        if path in self._exclude or source == self.folder.parent or ("-pytest-" in path and path.endswith(".pyc")):
+        if (
+            path in self._exclude
+            or source == self.folder.parent
+            or ("-pytest-" in path and path.endswith(".pyc"))
+        ):
             return
         # What cannot be read, or went away meanwhile, is as missing for the command as it is for us.
         with suppress(PermissionError, FileNotFoundError):

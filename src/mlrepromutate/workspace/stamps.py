@@ -32,7 +32,11 @@ def take_stamps(root: Path) -> Stamps:
             entries = list(os.scandir(folder))
         except OSError:
             continue
-        if prefix and any(e.name in ("pyvenv.cfg", "conda-meta") for e in entries) and is_environment(Path(folder)):
+        if (
+            prefix
+            and any(e.name in ("pyvenv.cfg", "conda-meta") for e in entries)
+            and is_environment(Path(folder))
+        ):
             continue
         for entry in entries:
             path = prefix + entry.name

@@ -1,0 +1,91 @@
+"""Builds the report from the engine's events, so that there is one at any moment."""
+
+import platform
+from datetime import UTC, datetime
+from pathlib import Path
+
+from mlrepromutate.engine.selection import Selection
+from mlrepromutate.model.events import BaselineFinished, Event, FilesWritten, Judged, Notice
+from mlrepromutate.model.options import Options
+from mlrepromutate.model.report import (
+    Framework,
+    Mutation,
+    OperatorInfo,
+    Outcome,
+    ProjectInfo,
+    Report,
+    Validation,
+    judged,
+    summarise,
+)
+from mlrepromutate.model.text import printable
+from mlrepromutate.model.version import VERSION
+from mlrepromutate.sources.git import git_output
+
+_MOST_FILES_LISTED = 1000
+_REPORTED_OPTIONS = (
+    "python_file", "requirements_file", "prompt", "exclude", "no_tests", "since", "candidate_index",
+    "execution_mode", "dependency_mode", "resolver", "link", "plain", "runs", "eval",
+)  # fmt: skip
+
+
+class Recording:
+    def __init__(self, root: Path, options: Options, selection: Selection) -> None:
+        self._options, self._selection = options, selection
+        revision = git_output(root, "rev-parse", "--verify", "--quiet", "HEAD")
+        self._project = ProjectInfo(path=printable(str(root)), git_revision=revision and revision.strip())
+        self._baseline = BaselineFinished(None)
+        self._mutations: dict[str, Mutation] = {}
+        self._warnings: dict[str, None] = {}
+        self._written: set[str] = set()
+
+    def add(self, event: Event) -> None:
+        match event:
+            case Judged(mutation):
+                self._mutations[mutation.id] = mutation
+            case BaselineFinished():
+                self._baseline = event
+            case FilesWritten(paths):
+                self._written.update(map(printable, paths))
+            case Notice(text, "warning"):
+                self._warnings[printable(text)] = None
+
+    def baseline_failures(self) -> list[Judged]:
+        failure = self._baseline.failure
+        mutants = self._selection.mutants if failure else ()
+        reason = "the unmutated project does not pass the command reliably"
+        return [Judged(judged(mutant.candidate, Outcome.BASELINE_FAIL, reason)) for mutant in mutants]
+
+    def report(self, *, has_ended: bool) -> Report:
+        options, (operators, mutants, skipped, shard) = self._options, self._selection
+        mutations = [self._mutations[m.candidate.id] for m in mutants if m.candidate.id in self._mutations]
+        only = operators[0] if len(operators) == 1 else None
+        configuration = {name: getattr(options, name) for name in _REPORTED_OPTIONS}
+        return Report(
+            generated_at_utc=datetime.now(UTC).isoformat(timespec="seconds"),
+            complete=has_ended and len(mutations) == len(mutants),
+            shard=shard,
+            project=self._project,
+            framework=Framework(name="MLReproMutate", version=VERSION),
+            environment={
+                "python_version": platform.python_version(),
+                "python_implementation": platform.python_implementation(),
+                "platform": f"{platform.system()}-{platform.release()}-{platform.machine()}",
+            },
+            validation=Validation(
+                command=options.command or f"--eval {options.eval}",
+                timeout_seconds=options.timeout,
+                baseline=self._baseline.execution,
+            ),
+            operator=OperatorInfo(
+                name=only.name if only else None,
+                category=only.category if only else None,
+                configuration={"operators": [operator.name for operator in operators], **configuration},
+            ),
+            summary=summarise(mutations, len(mutants)),
+            baseline_failure=self._baseline.failure,
+            warnings=tuple(self._warnings),
+            files_written=tuple(sorted(self._written)[:_MOST_FILES_LISTED]),
+            skipped=skipped,
+            mutations=tuple(mutations),
+        )

@@ -1,0 +1,134 @@
+"""Options from the project's config file and the caller, checked before anything long starts."""
+
+import math
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from difflib import get_close_matches
+from pathlib import Path, PurePath
+from typing import Any
+
+import msgspec
+
+from mlrepromutate.model.errors import MLReproMutateError
+from mlrepromutate.model.options import Options
+from mlrepromutate.sources.decoding import decode
+
+_FIELDS = {field.name: field for field in msgspec.structs.fields(Options)}
+_FILE_OPTIONS = ("python_file", "requirements_file", "prompt")
+_EXCLUSIVE = (("command", "eval"), ("resume", "scheduler"), ("resume", "eval"), ("scheduler", "eval"))
+
+
+def project_root(project: str | os.PathLike[str]) -> Path:
+    if not os.path.isdir(project):
+        problem = "is not a folder" if os.path.exists(project) else "does not exist"
+        raise MLReproMutateError(f"the project {os.fspath(project)} {problem}")
+    return Path(project).resolve()
+
+
+def load_options(root: Path, given: Mapping[str, Any]) -> Options:
+    """A value that is given wins over the config file; None counts as not given."""
+    values = {**_configured(root, "pyproject.toml"), **_configured(root, "mlrepromutate.toml")}
+    explicit = _converted({name: value for name, value in given.items() if value is not None}, None)
+    if explicit.keys() & {"command", "eval"}:
+        values = {name: value for name, value in values.items() if name not in ("command", "eval")}
+    options = Options(**values | explicit)
+    _check_ranges(options)
+    paths = {
+        name: [_relative(root, name, p) for p in getattr(options, name)]
+        for name in (*_FILE_OPTIONS, "exclude", "link")
+    }
+    for path in (path for name in _FILE_OPTIONS for path in paths[name]):
+        if any(PurePath(path).is_relative_to(excluded) for excluded in paths["exclude"]):
+            raise MLReproMutateError(f"{path} is both selected and under --exclude")
+    return msgspec.structs.replace(options, **{name: tuple(its_paths) for name, its_paths in paths.items()})
+
+
+def check_for_run(root: Path, options: Options) -> None:
+    if options.command is None and options.eval is None:
+        raise MLReproMutateError(
+            "--command is missing: name the command that checks your results, such as `pytest -q`"
+        )
+    for one, other in _EXCLUSIVE:
+        if getattr(options, one) and getattr(options, other):
+            raise MLReproMutateError(f"{_flag(one)} and {_flag(other)} cannot be combined")
+    if options.execution_mode == "in-place" and options.dependency_mode == "resolved":
+        raise MLReproMutateError("--dependency-mode resolved needs --execution-mode sandbox")
+    if options.execution_mode == "in-place" and options.scheduler:
+        raise MLReproMutateError("--scheduler needs --execution-mode sandbox")
+    if options.eval is not None and not (root / options.eval).is_file():
+        raise MLReproMutateError(f"--eval: {options.eval} is not a file in {root}")
+
+
+def _configured(root: Path, name: str) -> dict[str, Any]:
+    content = (root / name).read_bytes() if (root / name).is_file() else b""
+    if name == "pyproject.toml" and b"mlrepromutate" not in content:
+        return {}
+    try:
+        table = tomllib.loads(decode(name, content).text)
+    except (ValueError, RecursionError) as error:
+        raise MLReproMutateError(f"{name} cannot be read: {error}") from None
+    if name == "pyproject.toml" or "tool" in table:
+        table = table.get("tool", {}).get("mlrepromutate", {})
+    if not isinstance(table, dict):
+        raise MLReproMutateError(f"{name}: tool.mlrepromutate must be a table")
+    return _converted(table, name)
+
+
+def _converted(values: Mapping[str, Any], config_file: str | None) -> dict[str, Any]:
+    converted = {}
+    for key, value in values.items():
+        name = key.replace("-", "_")
+        if name not in _FIELDS:
+            near = "".join(f"; did you mean {_flag(n)[2:]}?" for n in get_close_matches(name, _FIELDS, n=1))
+            raise MLReproMutateError(f"{config_file or 'options'}: unknown key {key!r}{near}")
+        if _FIELDS[name].default == ():
+            value = [_plain(item) for item in (value if isinstance(value, list | tuple) else [value])]
+        try:
+            converted[name] = msgspec.convert(_plain(value), _FIELDS[name].type)
+        except msgspec.ValidationError as error:
+            where = f"{config_file}: {key}" if config_file else _flag(name)
+            raise MLReproMutateError(f"{where}: {error}") from None
+    return converted
+
+
+def _plain(value: object) -> object:
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def _check_ranges(options: Options) -> None:
+    for name in ("timeout", "candidate_index", "jobs", "runs"):
+        if (value := getattr(options, name)) is not None and not 0 < value < math.inf:
+            raise MLReproMutateError(f"{_flag(name)} must be greater than 0, not {value:g}")
+    for name in ("min_score", "min_drop"):
+        if (value := getattr(options, name)) is not None and not 0 <= value <= 1:
+            raise MLReproMutateError(f"{_flag(name)} is a fraction from 0 to 1, such as 0.8, not {value:g}")
+    if options.shard is not None:
+        part = re.fullmatch(r"([0-9]+)/([0-9]+)", options.shard)
+        if not (part and 1 <= int(part[1]) <= int(part[2])):
+            raise MLReproMutateError(
+                f"--shard must be K/N with K from 1 to N, such as 2/4, not {options.shard!r}"
+            )
+
+
+def _relative(root: Path, name: str, given: str) -> str:
+    if name == "exclude":
+        if os.path.isabs(given) or ".." in PurePath(given).parts or not PurePath(given).parts:
+            raise MLReproMutateError(
+                f"--exclude takes a path inside the project, relative to its root, not {given!r}"
+            )
+        return PurePath(given).as_posix()
+    path = Path(os.path.normpath(root / given))
+    # A link inside the project stands for the file that it leads to.
+    path = path.resolve() if path.resolve().is_relative_to(root) else path
+    if path == root or not path.is_relative_to(root):
+        raise MLReproMutateError(f"{_flag(name)}: {given} is not inside the project {root}")
+    if not (path.exists() if name == "link" else path.is_file()):
+        problem = "is not a file" if path.exists() else "does not exist"
+        raise MLReproMutateError(f"{_flag(name)}: {given} {problem} in {root}")
+    return path.relative_to(root).as_posix()
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")

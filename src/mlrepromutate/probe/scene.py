@@ -1,0 +1,76 @@
+"""What the tool has told this process about the run, and the log through which it answers."""
+
+from __future__ import annotations
+
+import os
+from os import close, write
+from os import open as open_descriptor
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def inside(path: str, folder: str) -> str | None:
+    """`path` relative to `folder`, or None where it lies elsewhere."""
+    if path == folder or path.startswith(folder + os.sep):
+        return path[len(folder) + 1 :].replace(os.sep, "/")
+    return None
+
+
+class Scene:
+    def __init__(self, folder: str) -> None:
+        self.folder = folder
+        self.load()
+
+    def load(self) -> None:
+        """A fork calls this again, for the settings of its own run."""
+        with open(os.path.join(self.folder, "settings"), "rb") as file:
+            self.settings: dict[str, Any] = eval(file.read(), {})
+        self.project: str = self.settings["project"]
+        self.root: str = self.settings["root"]
+        self.home: str = self.settings["home"]
+        self.targets = set(self.settings["targets"])
+        self.target_names = {target.rpartition("/")[2] for target in self.targets}
+        self.edited = set(self.settings["edited"])
+        self.logged: set[tuple[object, ...]] = set()
+        self._real_folders: dict[str, str] = {}
+
+    def log(self, *record: object) -> None:
+        if record in self.logged:
+            return
+        self.logged.add(record)
+        try:
+            # Opened anew each time, since the program may close or replace any descriptor.
+            descriptor = open_descriptor(self.settings["log"], os.O_WRONLY | os.O_APPEND)
+            write(descriptor, (ascii(record) + "\n").encode())
+            close(descriptor)
+        except OSError:
+            pass
+
+    def real(self, path: str) -> str:
+        folder, name = os.path.split(os.path.abspath(path))
+        if folder not in self._real_folders:
+            self._real_folders[folder] = os.path.realpath(folder)
+        path = os.path.join(self._real_folders[folder], name)
+        return os.path.realpath(path) if os.path.islink(path) else path
+
+    def own(self, path: str) -> str | None:
+        """The relative path of one of the workspace's own files; None for any other, installed ones too."""
+        relative = inside(self.real(path), self.root)
+        return None if relative is None or "site-packages/" in relative else relative
+
+    def redirected(self, path: str) -> str:
+        """The place in this sandbox for a path into the project, or into another worker's copy of it."""
+        if self.root == self.project or not os.path.isabs(path):
+            return path
+        real = self.real(path)
+        in_home = inside(real, self.home)
+        if in_home is not None:
+            real = os.sep + in_home.partition("/")[2]
+        relative = inside(real, self.project)
+        if relative is None or any(
+            inside(relative, kept) is not None for kept in self.settings["not_copied"]
+        ):
+            return path
+        return os.path.normpath(os.path.join(self.root, relative))
