@@ -142,6 +142,13 @@ def test_pyproject_is_resolved_with_its_extras_and_groups(stocked, resolver, mon
     assert resolution.versions == {"helper": "1.0", "moving": "1.0", "tester": "3.0"}
 
 
+def test_a_pyproject_may_have_only_groups(stocked, monkeypatch):
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    monkeypatch.setenv("PIP_FIND_LINKS", str(stocked.root / "wheels"))
+    stocked.write({"pyproject.toml": "[dependency-groups]\ntest = ['helper']\n"})
+    assert resolved(stocked, manifest="pyproject.toml").versions == {"helper": "2.0"}
+
+
 @pytest.mark.parametrize(
     "manifest, text, naming",
     [

@@ -74,7 +74,7 @@ class Environments:
         return prefix
 
     def _key(self, root: Path, resolution: Resolution, local: Sequence[LocalPackage]) -> str:
-        pins = sorted(resolution.versions.items())
+        pins = [*resolution.requirements, *resolution.local_paths]
         files = [*linked_files(root, resolution), *((p.fingerprint, p.source) for p in local)]
         identity = (_RECEIPT, self._tools.interpreter.installation, pins, resolution.indexes, files)
         return hashlib.sha256(ascii(identity).encode()).hexdigest()[:20]

@@ -31,9 +31,9 @@ _INSTEAD = "and name that with --requirements-file, or use --dependency-mode man
 
 @dataclass
 class Request:
-    """Besides the manifest, which the resolver reads by itself."""
+    """`arguments` name the manifest, which the resolver reads by itself."""
 
-    arguments: list[str] = field(default_factory=list)
+    arguments: list[str]
     further_requirements: list[str] = field(default_factory=list)
     options: list[tuple[str, str]] = field(default_factory=list)
     hashes: dict[str, tuple[str, ...]] = field(default_factory=dict)
@@ -54,7 +54,7 @@ def request_for(root: Path, manifest: str) -> Request:
             raise _unsupported(
                 manifest, "not installable by itself", "list its packages in a requirements file"
             )
-        return Request(["--all-extras"], projects=[file.parent])
+        return Request([f"./{manifest}", "--all-extras"], projects=[file.parent])
     return _requirements_request(root, manifest)
 
 
@@ -84,11 +84,12 @@ def _pyproject_request(root: Path, manifest: str) -> Request:
     is_package = "build-system" in pyproject or (folder / "setup.py").is_file()
     own_name = canonicalize_name(pyproject.get("project", {}).get("name", ""))
     others = [entry for entry in listed if _name_of(entry) != own_name]
-    return Request(["--all-extras"], others, projects=[folder] if is_package else [])
+    arguments = [f"./{manifest}", "--all-extras"] if is_package or "project" in pyproject else []
+    return Request(arguments, others, projects=[folder] if is_package else [])
 
 
 def _requirements_request(root: Path, manifest: str) -> Request:
-    request = Request()
+    request = Request([f"./{manifest}"])
     read = cache(lambda path: parse_requirements(_read(root, path)))
     for file, line in lines_with_includes(manifest, read):
         for option in line.options:

@@ -34,8 +34,8 @@ def resolve(root: Path, manifest: str, resolver: Resolver, tools: Tools) -> Reso
         lines = [*binary_options(indexes), *request.further_requirements]
         further.write_text("\n".join(lines), "utf-8")
         constraints = [f"--constraint={path}" for path in tools.pip_settings.get("constraint", "").split()]
-        arguments = [f"./{manifest}", *([str(further)] if lines else []), f"--output-file={output}"]
-        arguments += [*_PLAIN_OUTPUT, *request.arguments, *constraints]
+        arguments = [*request.arguments, *([str(further)] if lines else []), f"--output-file={output}"]
+        arguments += [*_PLAIN_OUTPUT, *constraints]
         if resolver == "uv":
             python = f"--python={tools.interpreter.executable}"
             tools.uv(task, ["pip", "compile", python, *arguments], root, indexes)

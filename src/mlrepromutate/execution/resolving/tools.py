@@ -30,6 +30,7 @@ _TROUBLE = re.compile(
 )
 _TRACEBACK = re.compile(r"^Traceback \(most recent call last\):\n(?: .*\n)*(?:[\w.]+\.)?", re.MULTILINE)
 _CHAINED = re.compile(r"(?s)^Traceback .*^(?=Traceback )", re.MULTILINE)
+_WARNING = re.compile(r"(?im)^ *warning: .*")
 _CREDENTIALS = re.compile(r"(?<=://)[^/\s@]+@")
 # These would make a tool see, or write to, the user's own environment.
 _LEAKING = ("PYTHONPATH", "PYTHONHOME", "VIRTUAL_ENV", "UV_SYSTEM_PYTHON", "UV_PYTHON", "PIP_PYTHON")
@@ -81,6 +82,8 @@ class Tools:
 
 
 def cause_in(output: str) -> str:
-    """A tool's complaint on one line, without stack frames or passwords."""
-    words = " ".join(_TRACEBACK.sub("", _CHAINED.sub("", _CREDENTIALS.sub("", output))).split())
+    """A tool's complaint on one line, without passwords, warnings or stack frames."""
+    for noise in (_CREDENTIALS, _WARNING, _CHAINED, _TRACEBACK):
+        output = noise.sub("", output)
+    words = " ".join(output.split())
     return one_line(words if len(words) <= 700 else f"{words[:300]} … {words[-390:]}", 700)
