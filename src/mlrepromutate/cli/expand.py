@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
+import msgspec
 from typer import Argument, Option
 
 from mlrepromutate.cli.console import err, out
@@ -36,10 +37,10 @@ def command(
 ) -> None:
     """Grow a few test inputs into many, with no model."""
     from mlrepromutate.llm.expansion import expand
-    from mlrepromutate.llm.files import as_json, check_writable, write_json
+    from mlrepromutate.reports.storage import check_output, write_json
 
     if json_out:
-        check_writable(json_out, reading=seeds)
+        check_output(json_out, "--json-out", [seeds])
     expansion = expand(
         seeds,
         seed=seed,
@@ -51,9 +52,9 @@ def command(
         diversity=diversity,
     )
     if json_out:
-        write_json(json_out, expansion)
+        write_json(expansion, json_out)
     else:
-        sys.stdout.buffer.write(as_json(expansion))
+        sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode(expansion)) + b"\n")
         sys.stdout.flush()
     report, console = expansion.report, out if json_out else err
     console.print(

@@ -1,15 +1,13 @@
-"""Reads the files that users write for this package, and writes those it gives back."""
+"""Reads the suites, prompts and seeds that users write."""
 
 from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import yaml
 
 from mlrepromutate.model.errors import MLReproMutateError
 from mlrepromutate.sources.decoding import decode
-from mlrepromutate.workspace.atomic import write_atomically
 
 MAX_BYTES = 20_000_000
 MAX_VALUES = 2_000_000
@@ -47,25 +45,6 @@ def read_yaml(path: Path, text_keys: TextKeys) -> Any:
         raise MLReproMutateError(f"{path}: nested too deeply") from None
     except (yaml.YAMLError, ValueError) as error:
         raise MLReproMutateError(f"{path}: {error}") from None
-
-
-def check_writable(path: Path, *, reading: Path) -> None:
-    if path.resolve() == reading.resolve():
-        raise MLReproMutateError(f"cannot write {path}: it is the file being read")
-    if path.is_dir() or not path.parent.is_dir():
-        problem = "it is a folder" if path.is_dir() else "its folder does not exist"
-        raise MLReproMutateError(f"cannot write {path}: {problem}")
-
-
-def as_json(value: object) -> bytes:
-    return msgspec.json.format(msgspec.json.encode(value)) + b"\n"
-
-
-def write_json(path: Path, value: object) -> None:
-    try:
-        write_atomically(path, as_json(value))
-    except OSError as error:
-        raise MLReproMutateError(f"cannot write {path}: {error.strerror}") from None
 
 
 def _prepare(node: yaml.Node, text_keys: TextKeys, sizes: dict[int, int]) -> int:

@@ -1,0 +1,45 @@
+"""What tells a prompt from other text: the name of its file, variable or key, or how it begins."""
+
+import re
+from pathlib import PurePosixPath
+
+ROLE = re.compile(
+    r"(?i)\s*(?:you(?: are|['\u2019]re) (?:an?|the) \w|act as (?:an?|the) \w|your (?:name|role) is )"
+)
+SYSTEM_ROLES = ("system", "developer")
+
+_PROMPT_NAME = re.compile(
+    r"\b(?:prompts?|instructions?|persona|preamble)\b|^(?:default )?sys(?:tem)?(?: (?:message|msg|text|template))?$"
+)
+_OTHER_TEXT = re.compile(
+    r"\b(?:install\w*|setup|usage|confirm\w*|help|error|warning|deprecat\w+)\b"
+    r"|(?:^| )(?:path|file|dir|url|name|id|key|label|title|description|docs?|notes?|comment|regex|pattern)$"
+    r"|^(?:inputs?|outputs?|expected|response|answer|reference|criteria|rubric|value)$"
+)
+_ABOUT_PROMPTS = re.compile(
+    r"readme|changelog|license|contributing|requirements|guide|notes|engineering|index"
+)
+
+
+def is_prompt_name(name: str) -> bool:
+    return bool(_PROMPT_NAME.search(_words(name))) and not is_other_text(name)
+
+
+def is_other_text(name: str) -> bool:
+    """Whether the name says that its text is for people, or is a test's data."""
+    return bool(_OTHER_TEXT.search(_words(name)))
+
+
+def is_prompt_path(path: str) -> bool:
+    *folders, name = PurePosixPath(path.lower()).parts
+    if name.endswith((".prompt", ".prompty")):
+        return True
+    stem = _words(name.rpartition(".")[0])
+    if _ABOUT_PROMPTS.search(stem) or not {"doc", "docs", ".github"}.isdisjoint(folders):
+        return False
+    in_prompt_folder = any(re.search(r"\bprompts?\b", _words(folder)) for folder in folders)
+    return in_prompt_folder or bool(re.search(r"\bprompts?\b|^system(?: message)?$", stem))
+
+
+def _words(name: str) -> str:
+    return " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)).lower()
