@@ -29,7 +29,7 @@ def read_npy(content: bytes, label: str) -> Iterator[Reading]:
     layout = f"{'>' if kind[1] == '>' else '<'}{math.prod(shape)}{_CODES[kind[2]]}"
     values = [storable(number) for number in struct.unpack_from(layout, content, start)]
     if len(shape) > 1:
-        yield Reading(f"{label} shape", "x".join(map(str, shape)))
+        yield Reading(label, "x".join(map(str, shape)), "shape")
     if len(values) > LONGEST_SERIES:
         yield from condensed(label, values)
     else:

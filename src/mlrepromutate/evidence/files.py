@@ -7,15 +7,18 @@ import os
 import re
 import zipfile
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from mlrepromutate.evidence.arrays import read_npy
+from mlrepromutate.evidence.logs import LEFT_OUT
 from mlrepromutate.evidence.noise import is_noise_label
 from mlrepromutate.evidence.paths import is_mlflow_metric
 from mlrepromutate.evidence.readings import Reading, Results, hashed, named, number_in
 from mlrepromutate.evidence.structures import read_structure
 from mlrepromutate.evidence.tables import read_csv
 from mlrepromutate.evidence.text import read_text
+from mlrepromutate.sources.decoding import decode
 
 # Stands for the file itself, where a value has no name within it.
 WHOLE = "value"
@@ -29,30 +32,50 @@ _ARCHIVE_METADATA = re.compile(r"docProps/|metadata\.json|serialization_id")
 
 def read_file(root: Path, path: str, limit: int, start: int = 0) -> Results:
     """Parses up to `limit` bytes; `start` skips what stood in a file before the run added to it."""
+    is_text = PurePosixPath(path).suffix.lower() in _TEXT_SUFFIXES
     with (root / path).open("rb") as file:
         header = file.readline(limit) if start and path.endswith((".csv", ".tsv")) else b""
-        file.seek(start)
-        content = (b"" if re.search(rb"\d\.\d", header) else header) + file.read(limit + 1)
-        try:
-            return named(_by_value(path, content.replace(os.fsencode(root), b"/project"), content, limit))
-        except Exception:  # Whatever a program wrote, its hash still tells whether it changed.
-            return {WHOLE: _hash(file, limit * _HASHED_PER_PARSED_BYTE)}
+        content, is_whole = _ends(file, start, limit // _SLOW_SHARE if is_text else limit)
+        results: Results = {}
+        # Whatever a program wrote, its hash still tells whether it changed.
+        with suppress(Exception):
+            if is_whole or is_text:
+                header = b"" if re.search(rb"\d\.\d", header) else header
+                results = named(_by_value(root, path, header + content, limit))
+            if is_whole:
+                return results
+        digest = _hash(root, file, start, limit * _HASHED_PER_PARSED_BYTE)
+    return {**results, f"{WHOLE} [hash]" if results else WHOLE: digest}
 
 
-def _by_value(path: str, portable: bytes, content: bytes, limit: int) -> Iterator[Reading]:
+def _ends(file: io.BufferedReader, start: int, limit: int) -> tuple[bytes, bool]:
+    """The content from `start`, or only its head and tail, and whether that is all of it."""
+    size = file.seek(0, os.SEEK_END)
+    file.seek(start)
+    if size - start <= limit:
+        return file.read(limit), True
+    head = file.read(limit // 2)
+    file.seek(size - limit // 2)
+    tail = file.read(limit // 2)
+    # Half a line could read as another number.
+    return head[: head.rfind(b"\n") + 1 or None] + LEFT_OUT.encode() + tail[max(tail.find(b"\n"), 0) :], False
+
+
+def _by_value(root: Path, path: str, content: bytes, limit: int) -> Iterator[Reading]:
+    if path.endswith(".gz"):
+        path, content = path[:-3], gzip.GzipFile(fileobj=io.BytesIO(content)).read(limit // _SLOW_SHARE + 1)
+        if len(content) > limit // _SLOW_SHARE:
+            raise ValueError("too large")
     suffix = PurePosixPath(path).suffix.lower()
-    if suffix == ".gz":
-        inner = gzip.GzipFile(fileobj=io.BytesIO(content)).read(limit + 1)
-        return _by_value(path[:-3], inner, inner, limit)
-    if suffix in _TEXT_SUFFIXES and len(content) > limit // _SLOW_SHARE:
-        raise ValueError("too large")
-    if len(content) > limit:
-        raise ValueError("too large")
     if suffix == ".npy":
         return read_npy(content, WHOLE)
     if suffix == ".npz":
         return _read_npz(content, limit)
-    return _read_as_text(path, suffix, portable.decode("utf-8-sig"), limit)
+    return _read_as_text(path, suffix, decode(path, _without_root(root, content)).text, limit)
+
+
+def _without_root(root: Path, content: bytes) -> bytes:
+    return content.replace(os.fsencode(root) + b"/", b"/project/")
 
 
 def _read_as_text(path: str, suffix: str, text: str, limit: int) -> Iterator[Reading]:
@@ -125,20 +148,15 @@ def _read_npz(content: bytes, limit: int) -> Iterator[Reading]:
                 yield from read_npy(archive.read(name), label)
 
 
-def _hash(file: io.BufferedReader, limit: int) -> str:
+def _hash(root: Path, file: io.BufferedReader, start: int, limit: int) -> str:
     """Leaves out the time of writing, which archives, PDF and SVG carry. A huge file counts by its ends."""
-    try:
-        with zipfile.ZipFile(file) as archive:
-            members = [m for m in archive.infolist() if not _ARCHIVE_METADATA.search(m.filename)]
-            return hashed(repr(sorted((member.CRC, member.file_size) for member in members)))
-    except (zipfile.BadZipFile, ValueError, NotImplementedError):
-        size = file.seek(0, os.SEEK_END)
-    file.seek(0)
-    content = file.read(limit // 2)
-    file.seek(max(len(content), size - limit // 2))
-    content += file.read(limit // 2)
+    with suppress(zipfile.BadZipFile, ValueError, NotImplementedError), zipfile.ZipFile(file) as archive:
+        members = [m for m in archive.infolist() if not _ARCHIVE_METADATA.search(m.filename)]
+        return hashed(repr(sorted((member.CRC, member.file_size) for member in members)))
+    content, is_whole = _ends(file, start, limit)
+    size = b"" if is_whole else str(file.tell() - start).encode()
     if content.startswith(b"\x1f\x8b"):
         return hashed(content[-8:])  # gzip ends with the checksum and size of what it holds.
     if content.startswith((b"%PDF", b"%!PS", b"<")):
         return hashed(_EMBEDDED_DATE.sub(b"", content))
-    return hashed(content + str(size).encode())
+    return hashed(_without_root(root, content) + size)

@@ -6,14 +6,17 @@ from collections.abc import Iterable, Iterator
 from mlrepromutate.model.report import Execution
 from mlrepromutate.model.text import printable
 
-_LEFT_OUT = "[... output left out ...]"
+LEFT_OUT = "[... output left out ...]"
 _LINES_BESIDE_A_CUT = 1000
+_MOST_LINES = 20_000
 _LONGEST_LINE = 20_000
 
 _ESCAPE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|[\x00\x08]")
-_TQDM = re.compile(r"(?:(\d{1,3})%\|[^|]*\| *\S+|\b\d+it) \[[\d:]+(?:<[\d:?]+)?, *[^,\]]*(?:, ([^\]]*))?\]")
+_TQDM = re.compile(
+    r"(?:(\d{1,3})%\|[^|]{0,400}\| *\S{1,40}|\b\d+it) \[[\d:]+(?:<[\d:?]+)?, *[^,\]]*(?:, ([^\]]*))?\]"
+)
 _KERAS = re.compile(r"\s*(\d+)/(\d+|Unknown) (?:\[[=>.]+\]|━+|-(?= \d+m?s))")
-_OTHER_BAR = re.compile(r"[━█▏▎▍▌▋▊▉]{3}.*\d%|\d%.*[━█]{3}")
+_RICH = re.compile(r"[━╸╺]{3,} +(?:(\d+)/(\d+)|(\d+)%)")
 _LEVEL = r"(?:DEBUG|INFO|WARNING|WARN|ERROR|CRITICAL|SUCCESS)"
 _LOG_PREFIX = re.compile(
     rf"{_LEVEL}:[\w.]+:(?! )"
@@ -51,8 +54,10 @@ def end_of_output(execution: Execution, lines: int = 30) -> str:
 
 def own_lines(text: str) -> list[str]:
     """The lines that the program itself had to say."""
-    head, cut, tail = text.replace("\r\n", "\n").partition(_LEFT_OUT)
+    head, cut, tail = text.replace("\r\n", "\n").partition(LEFT_OUT)
     lines = _cleaned(head)
+    if len(lines) > _MOST_LINES:
+        del lines[_MOST_LINES // 2 : -_MOST_LINES // 2]
     # A cut falls at a byte count, which noise moves; a count of lines stays put.
     return lines[:_LINES_BESIDE_A_CUT] + _cleaned(tail)[-_LINES_BESIDE_A_CUT:] if cut else lines
 
@@ -70,7 +75,9 @@ def _final_state(raw: str) -> str | None:
         return (bar[2] if is_final else line[bar.end() :]) or None
     if bar := _KERAS.match(line):
         return line[bar.end() :] if bar[1] == bar[2] else None
-    return None if _OTHER_BAR.search(line[:300]) else line
+    if bar := _RICH.search(line[:300]):
+        return line[bar.end() :] if bar[3] == "100" or (bar[1] and bar[1] == bar[2]) else None
+    return line
 
 
 def _without_source(lines: Iterable[str]) -> Iterator[str]:

@@ -9,7 +9,7 @@ from mlrepromutate.model.report import Value
 # Stands where noise stood, once per character, so that columns stay aligned.
 MASK = "\ue000"
 
-_AMOUNT = r"(?<![\w.])\d[\d,]*(?:\.\d*)?(?:e[-+]?\d+)?"
+_AMOUNT = r"(?<![\w.])\d+(?:,\d{3}){0,4}(?:\.\d*)?(?:e[-+]?\d+)?"
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)(?:[a-z]{0,6}(?<=[yhletr]))?"
 _WEEKDAY = r"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? )?"
 _CLOCK = (

@@ -14,7 +14,10 @@ from mlrepromutate.model.text import one_line
 Results = dict[str, Value]
 
 NUMBER = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|nan|NaN|inf)"
-COUNTER = r"(?:(?:train|training|global|cv)[ _])?(?:epoch|step|iter|iteration|fold|batch|trial|round|episode)"
+COUNTER = (
+    r"(?:(?:train|training|global|cv)[ _])?"
+    r"(?:epoch|step|iter|iteration|fold|batch|trial|round|episode|cv(?= \d+/))"
+)
 HASH_PREFIX = "sha256:"
 LONGEST_SERIES = 100
 _KEPT_OF_LONG_SERIES = 5
@@ -94,12 +97,13 @@ def condensed(label: str, values: Sequence[Value]) -> Iterator[Reading]:
     if exact := [value for value in values if not isinstance(value, float)]:
         yield Reading(label, hashed(repr(exact)), "hash")
     if numbers := [float(value) for value in values if isinstance(value, int | float)]:
-        count = len(numbers)
+        count, lowest, highest = len(numbers), min(numbers), max(numbers)
+        yield Reading(label, lowest, "min")
+        yield Reading(label, highest, "max")
         weighted = sum(number / count * (index / count) for index, number in enumerate(numbers, 1))
-        yield Reading(label, min(numbers), "min")
-        yield Reading(label, max(numbers), "max")
-        yield Reading(label, storable(weighted), "order-weighted mean")
-        yield Reading(label, storable(sum(number / count for number in numbers)), "mean")
+        for name, mean in (("order-weighted mean", weighted), ("mean", sum(n / count for n in numbers))):
+            # The mean of centred data is nothing but rounding.
+            yield Reading(label, 0.0 if abs(mean) < 1e-7 * max(-lowest, highest) else storable(mean), name)
     yield Reading(label, values[-1], "last")
 
 

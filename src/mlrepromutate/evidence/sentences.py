@@ -19,11 +19,12 @@ _FOLDS = re.compile(r"\b\d+(?=[- ]fold\b(?!:? *\d))", re.I)
 _COUNTER = re.compile(
     rf"(?:^|(?<=[,|;\[(\t{MASK}\d]))\s*({COUNTER})[ :=#\[]*(\d+)\b(?!\.\d)(?: ?(?:/|of) ?\d+)?\]?:?", re.I
 )
-_SEPARATOR = re.compile(r"[,;|\t]| - |\. ")
+_SEPARATOR = re.compile(r"[,;|\t•]| - |\. |\.{3,}")
 _CONNECTIVE = r"(?:and|with|for|on|of|in|at|using|is|was|are|over|after)\b"
 # What follows a number that is part of a label: "class 0: 0.9", "score with k=5 and no noise: 0.9".
 _LABEL_GOES_ON = re.compile(rf"[)\]'\"]*:\s|[)\]]? (?:is|=) |\)? {_CONNECTIVE}[^,;|\d]*(?::| is) *[-\d]")
 _FILLER = re.compile(rf"^(?:(?:the|a|an|{_CONNECTIVE})\s+)+|(?:\s+(?:is|was|are|of|to))+$", re.I)
+_LETTER = re.compile(r"[^\W\d]")
 _SPREAD = re.compile(r"\W*(?:±|\+/?-)\W*")
 _PUNCTUATION = " \t:=,;|->*#.{}[]'\"/~"
 
@@ -78,6 +79,8 @@ def _labelled(line: str, fallback: str) -> Iterator[tuple[str, str]]:
             if is_first and ": " in words:
                 subject, _, words = words.rpartition(": ")
             label = f"{subject}: {words}" if subject else words
+        elif "}" in before:
+            label = ""
         yield label or fallback, token[0]
 
 
@@ -90,6 +93,8 @@ def _is_part_of_label(token: re.Match[str], before: str, after: str) -> bool:
 
 
 def _words_around(before: str, after: str, is_last: bool) -> str:
+    if not _LETTER.search(before) and not _LETTER.search(after):
+        return ""
     clause = _SEPARATOR.split(before.rstrip())[-1]
     words = tidy_label(clause) or (tidy_label(before) if "\t" in before or before.endswith(", ") else "")
     trailing, *more = _SEPARATOR.split(after)

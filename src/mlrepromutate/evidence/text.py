@@ -7,12 +7,13 @@ from collections.abc import Iterator, Sequence
 
 from mlrepromutate.evidence.logs import own_lines
 from mlrepromutate.evidence.noise import is_noise_label, masked
+from mlrepromutate.evidence.printed_tables import table_at
 from mlrepromutate.evidence.readings import Reading, text_value
 from mlrepromutate.evidence.sentences import read_sentence, tidy_label
 from mlrepromutate.evidence.structures import DIGEST_LABEL, read_structure
-from mlrepromutate.evidence.tables import printed_table, read_table
+from mlrepromutate.evidence.tables import read_table
 
-_MOST_LINES_OF_A_VALUE = 400
+_MOST_LINES_OF_A_VALUE = 200
 _LITERAL = re.compile(r"([^{\[\d]*?)([{\[]\s*(?:[{\[]\s*)*(?:['\"]|\d+:).*[}\]])\s*$", re.S)
 _NUMPY_SCALAR = re.compile(r"\b(?:np\.\w+|array|tensor)(?=\()")
 _WORD_VALUE = re.compile(r"\s*([A-Za-z][\w ]{0,60}?) ?[:=] *([A-Za-z][\w-]*|[0-9a-f]{8,})")
@@ -25,7 +26,7 @@ def read_text(text: str, unlabelled: str) -> Iterator[Reading]:
     masked_lines = [masked(line) for line in lines]
     index, heading = 0, ""
     while index < len(lines):
-        if table := printed_table(masked_lines, index):
+        if table := table_at(masked_lines, index):
             header, rows, index = table
             readings, heading = [] if is_noise_label(heading) else list(read_table(header, rows)), ""
         else:
