@@ -1,8 +1,8 @@
 """The examples beside each operator are true."""
 
 import pytest
-
 from detecting import Found
+
 from mlrepromutate.operators.catalog import all_operators
 
 EXAMPLES = [

@@ -11,7 +11,10 @@ from mlrepromutate.sources.python.code import Code
 from mlrepromutate.sources.python.flow import Flow
 from mlrepromutate.sources.settings import Setting, file_settings, named_settings, python_settings
 
-_FOLDS = r"((inner|outer)_)?cv|((.*_)?(n|nb|num|k|cv|inner|outer)_?)?folds|(n|nb|num|k|cv)_?fold|fold_count|cv_splits"
+_FOLDS = (
+    r"((inner|outer)_)?cv|cv_splits|fold_count|(n|nb|num|k|cv)_?fold"
+    r"|((.*_)?(n|nb|num|k|cv|inner|outer)_?)?folds"
+)
 _IN_CODE = re.compile(_FOLDS)
 # In code, `n_splits` also counts chunks, so there it must reach a splitter.
 _IN_CONFIGS = re.compile(rf"{_FOLDS}|(.*_)?(n|num)_splits")

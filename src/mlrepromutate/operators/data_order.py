@@ -120,7 +120,7 @@ OPERATOR = Operator(
     name="data-order",
     category="data_order",
     summary="A sorted directory listing is reversed, or `shuffle=` of a split or loader is flipped.",
-    advice="Assert which items come first, or compare a result that depends on the order with its recorded value.",
+    advice="Assert which items come first, or compare a result that depends on the order with a record.",
     find=find,
     examples=(
         Example(

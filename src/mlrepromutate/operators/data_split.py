@@ -9,7 +9,7 @@ from mlrepromutate.operators.changes import rename, set_argument, with_edits
 from mlrepromutate.operators.splitters import PACKAGES
 from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.python.code import Code
-from mlrepromutate.sources.python.nodes import Call, Expr
+from mlrepromutate.sources.python.nodes import Call, Expr, Site
 
 # Each plain splitter takes the same arguments, but for the two that leave groups out.
 _PLAIN = {
@@ -60,8 +60,10 @@ def _renamed(call: Call, name: str, spelling: str) -> Finding:
 def _renamed_and_imported(code: Code, call: Call, name: str) -> Iterator[Finding]:
     """The import joins the statement that brought the old name, so it runs whenever that one does."""
     plain, module = _PLAIN[name], call.site.scope.module
-    meanings = code.names.dotted(call.at(ast.Name(plain)))
-    if f"sklearn.model_selection.{plain}" in meanings:
+    new_name = call.at(ast.Name(plain))
+    meanings = code.names.dotted(new_name)
+    is_right = f"sklearn.model_selection.{plain}" in meanings
+    if is_right and all(_has_run(binding.site, call.site) for binding in code.names.bindings(new_name)):
         yield _renamed(call, name, plain)
         return
     is_taken = f"builtins.{plain}" not in meanings or plain in module.bindings
@@ -73,6 +75,10 @@ def _renamed_and_imported(code: Code, call: Call, name: str) -> Iterator[Finding
     imports = [old.document.edit(old.span[1], old.span[1], addition) for old in statements]
     if imports:
         yield with_edits(_renamed(call, name, spelling), *imports)
+
+
+def _has_run(site: Site, before: Site) -> bool:
+    return site.order < before.order and (site.block is None or site.block is before.block)
 
 
 _SPLIT = "from sklearn.model_selection import train_test_split\n"

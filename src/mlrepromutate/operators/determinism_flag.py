@@ -10,7 +10,7 @@ from mlrepromutate.operators.changes import at_random, drop_statement, rewrite, 
 from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.python.code import Code
 from mlrepromutate.sources.python.nodes import Call, Expr
-from mlrepromutate.sources.settings import file_settings
+from mlrepromutate.sources.settings import Setting, file_settings
 
 # The value that gives up determinism.
 _CUDNN = {"deterministic": False, "benchmark": True}
@@ -19,7 +19,6 @@ _KEYWORDS = {"Trainer": ["deterministic"], "flags": [*_CUDNN], "TrainingArgument
 _CONFIG_KEYS = re.compile(
     r"pythonhashseed|tf_deterministic_ops|((tf_)?cudnn_|torch_)?deterministic|full_determinism|(cudnn_)?benchmark"
 )
-# A bare `deterministic` also switches off dropout, or a policy's sampling.
 _TRAINER_SECTION = re.compile(
     r"(.*\.)?(trainer|cudnn|train|training|torch|experiment|runtime)|", re.IGNORECASE
 )
@@ -76,11 +75,15 @@ def _configured(project: Project) -> Iterator[Finding]:
         elif name.endswith("benchmark"):
             if setting.text.lower() in ("false", "no", "off", "0") and "cudnn" in setting.anchor.lower():
                 yield set_value(setting, True, f"Turn {name} on")
-        elif setting.text.lower() in ("true", "yes", "on", "1"):
-            if name != "deterministic" or _TRAINER_SECTION.fullmatch(setting.section):
-                yield replace(
-                    set_value(setting, False, f"Turn {name} off"), needs_cold_start=name.startswith("tf_")
-                )
+        elif setting.text.lower() in ("true", "yes", "on", "1") and _is_about_kernels(setting):
+            yield replace(
+                set_value(setting, False, f"Turn {name} off"), needs_cold_start=name.startswith("tf_")
+            )
+
+
+def _is_about_kernels(setting: Setting) -> bool:
+    """A bare `deterministic` also switches off dropout, or a policy's sampling."""
+    return setting.name != "deterministic" or bool(_TRAINER_SECTION.fullmatch(setting.section))
 
 
 OPERATOR = Operator(

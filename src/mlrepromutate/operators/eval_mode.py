@@ -59,7 +59,7 @@ OPERATOR = Operator(
     name="eval-mode",
     category="evaluation_protocol",
     summary="`model.eval()` is dropped, so the model is scored in training mode.",
-    advice="Score the same data twice and assert equal results, or assert `not model.training` while scoring.",
+    advice="Score the same data twice and assert equal results, or assert `not model.training`.",
     find=find,
     examples=(
         Example(

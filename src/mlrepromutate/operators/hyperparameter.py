@@ -20,7 +20,10 @@ _COUNTS = (
     r"|(max|train|warmup|num_warmup|num_training|gradient_accumulation)_steps|total_timesteps"
 )
 _NAME = re.compile(f"{_RATES}|{_COUNTS}")
-_WORDS = "lr|rate|decay|wd|momentum|dropout|smoothing|warmup|grad|epoch|batch|estimators|round|depth|leaves|neighbors|iter|patience|steps"
+_WORDS = (
+    "lr|rate|decay|wd|momentum|dropout|smoothing|warmup|grad|epoch|batch|estimators|round|depth|leaves"
+    "|neighbors|iter|patience|steps"
+)
 # Where the rate may be given without its name.
 _POSITIONS = {"Dropout": 0, "Dropout2d": 0, "SGD": 1, "Adam": 1, "AdamW": 1, "RMSprop": 1}
 

@@ -7,7 +7,8 @@ from mlrepromutate.operators.base import Example, Finding, Operator
 from mlrepromutate.operators.changes import set_value
 from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.python.code import Code
-from mlrepromutate.sources.python.flow import Each, Flow
+from mlrepromutate.sources.python.flow import Flow
+from mlrepromutate.sources.python.nodes import Each
 from mlrepromutate.sources.settings import file_settings, named_settings, python_settings
 
 _NAME = re.compile(r"(.*_)?(average|averaging|avg)(_(method|type|mode))?|scoring")

@@ -15,6 +15,7 @@ from mlrepromutate.sources.settings import snake_case
 _HELD_OUT = re.compile(
     r"(^|_)(x?(test|val|valid|te)|testing|validation|tst|dev|eval|holdout|held_?out|unseen|calib|(test|val)set)(_|$)"
 )
+_SCORING = re.compile(r"_?((predict|score|evaluate)(_\w+)?|decision_function|infer|inference|validate)")
 _TRANSFORMER = re.compile(r"(.*_)?(scaler|vectorizer|imputer|pca|normalizer|preprocessor|tfidf)(_.*)?")
 _UNSUPERVISED = re.compile(
     r"sklearn\.(preprocessing|decomposition|impute|feature_extraction)\.(?!TargetEncoder)"
@@ -66,7 +67,9 @@ def _can_refit(code: Code, transformer: Expr[ast.expr], labelled: set[bool]) -> 
 
 
 def _is_held_out(code: Code, data: Expr[ast.expr]) -> bool:
-    """By a name within it, or by its place among the results of `train_test_split`."""
+    """By a name within it, by the function that it is given to, or by its place in a split."""
+    if _SCORING.fullmatch(data.site.scope.name.rpartition(".")[2]):
+        return True
     if any(_HELD_OUT.search(snake_case(last_name(node))) for node in ast.walk(data.node)):
         return True
     for binding in code.names.bindings(data):

@@ -7,7 +7,8 @@ from mlrepromutate.operators.changes import set_value
 from mlrepromutate.operators.seeding import is_seed_list_name, is_seed_name, seedings
 from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.python.code import Code
-from mlrepromutate.sources.python.flow import Each, Flow
+from mlrepromutate.sources.python.flow import Flow
+from mlrepromutate.sources.python.nodes import Each
 from mlrepromutate.sources.settings import Setting, file_settings, named_settings, python_settings
 
 # The first values that one library or another refuses.

@@ -27,7 +27,9 @@ def find(project: Project) -> Iterator[Finding]:
     for group in _given_together(project):
         greedy = [s for s in group if s.name == "do_sample" and s.value is False]
         cold = [s for s in group if s.name != "do_sample" and type(s.value) in (int, float) and s.value == 0]
-        warmed = [set_value(s, type(s.value)(1), "Sample at temperature 1") for s in cold]
+        warmed = [
+            set_value(s, 1.0 if isinstance(s.value, float) else 1, "Sample at temperature 1") for s in cold
+        ]
         # Sampling at temperature 0 is refused, and without sampling the temperature is not read.
         edits = [finding.document.edit(finding.start, finding.end, finding.replacement) for finding in warmed]
         sampled = [
@@ -54,7 +56,7 @@ def _given_together(project: Project) -> Iterator[list[Setting]]:
             groups[owner] += python_settings(project, literals, snake_case(named.name))
     for setting in file_settings(project, "temperature|do.sample", _NAME.fullmatch):
         if mentions(setting.document, _LANGUAGE) or not mentions(setting.document, _PHYSICS):
-            groups[setting.document, setting.section] += [setting]
+            groups[setting.document, setting.keys[:-1]] += [setting]
     # A literal is reported with the first group that has it, and `do_sample` needs its temperature.
     yield from sorted(groups.values(), key=len, reverse=True)
 

@@ -1,12 +1,15 @@
 """Runs operators over a project and turns their findings into mutants with lasting ids."""
 
+import gc
 import hashlib
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 from mlrepromutate.model.candidates import Candidate, Edit, Mutant
 from mlrepromutate.operators.base import Finding, Operator
+from mlrepromutate.sources.document import Document
 from mlrepromutate.sources.listing import is_test_file
 from mlrepromutate.sources.project import Project
 
@@ -16,7 +19,13 @@ _DIFF_CONTEXT = 120
 
 def find_mutants(project: Project, operators: Sequence[Operator]) -> list[Mutant]:
     """In the order of operator, path and position."""
-    return [mutant for operator in operators for mutant in mutants_of(project, operator)]
+    collecting = gc.isenabled()
+    gc.disable()  # Syntax trees hold no garbage, and searching them for it would double the time.
+    try:
+        return [mutant for operator in operators for mutant in mutants_of(project, operator)]
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def mutants_of(project: Project, operator: Operator) -> Iterator[Mutant]:
@@ -24,14 +33,17 @@ def mutants_of(project: Project, operator: Operator) -> Iterator[Mutant]:
     for finding in operator.find(project):
         by_edit.setdefault(finding.document.edit(finding.start, finding.end, finding.replacement), finding)
     repeats: Counter[tuple[str, ...]] = Counter()
+    ignored_lines = cache(_ignored_lines)
     for edit, finding in sorted(by_edit.items(), key=lambda pair: pair[0]):
         document = finding.document
         original = document.text[finding.start : finding.end]
         identity = (operator.name, document.path, finding.anchor, " ".join(original.split()))
         repeats[identity] += 1
-        if _IGNORE_COMMENT.search(document.text, *document.lines_around(finding.start, finding.end)):
-            continue
         line = document.line_at(finding.start)
+        last_line = document.line_at(max(finding.start, finding.end - 1))
+        lines = [finding.metadata.get("line_number"), *range(line, last_line + 1)]
+        if not ignored_lines(document).isdisjoint(lines):
+            continue
         cell = {} if document.cell is None else {"cell": document.cell}
         candidate = Candidate(
             id=hashlib.sha256("\0".join([*identity, str(repeats[identity])]).encode()).hexdigest()[:12],
@@ -54,6 +66,10 @@ def mutants_of(project: Project, operator: Operator) -> Iterator[Mutant]:
             needs_cold_start=finding.needs_cold_start,
             prompt=finding.prompt,
         )
+
+
+def _ignored_lines(document: Document) -> set[int]:
+    return {document.line_at(comment.start()) for comment in _IGNORE_COMMENT.finditer(document.text)}
 
 
 def _diff(finding: Finding) -> str:

@@ -15,13 +15,13 @@ _PACKAGES = (
 )  # fmt: skip
 # These draw a fresh seed when given None.
 OPTIONALLY_SEEDED = (
-    "Random", "RandomState", "default_rng", "SeedSequence", "PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64",
-    "check_random_state", "SeedGenerator",
+    "Random", "RandomState", "default_rng", "SeedSequence", "PCG64", "PCG64DXSM", "MT19937", "Philox",
+    "SFC64", "check_random_state", "SeedGenerator",
 )  # fmt: skip
 _KEYS = ("PRNGKey", "key", "from_seed", "Rngs", "PRNGSequence")
 _SEEDER = re.compile(
-    r"(manual|(set|fix|setup|init|reset)(_(all|global|random|rng|torch|numpy|np|tf|manual|the))*)_seeds?(_all|_everywhere)?"
-    r"|seed_(everything|all|all_rng|torch|instance)|enable_full_determinism|reseed"
+    r"(manual|(set|fix|setup|init|reset)(_(all|global|random|rng|torch|numpy|np|tf|manual|the))*)_seeds?"
+    r"(_all|_everywhere)?|seed_(everything|all|all_rng|torch|instance)|enable_full_determinism|reseed"
 )
 _GENERATOR = re.compile(r"(.*_)?(p?rng|rs|rnd|rand|random_state|np_random|gen|generator|envs?|space)")
 _LIBRARY_NAMES = {"torch", "tf", "np", "numpy", "random", "keras", "pl", "transformers"}
@@ -29,7 +29,7 @@ _LIBRARY_NAMES = {"torch", "tf", "np", "numpy", "random", "keras", "pl", "transf
 _NOT_A_SEED = (
     r"(?!(.*_)?(n|nb|num|number|max|min|use|has|is|no|per|with|vary|same|total|len|count|idx|index)_)"
 )
-_PURPOSE = r"val|value|everything|base|start|default|train|test|valid|eval|data|split|model|init|env|np|numpy|torch|tf"
+_PURPOSE = "val|value|everything|base|start|default|train|test|valid|eval|data|split|model|init|env|np|torch"
 _SEED = re.compile(
     rf"{_NOT_A_SEED}((.*_)?((r|rand|random|manual)?seed(_({_PURPOSE}))?|rand(om)?_?state)|rng)(_[0-9]+)?"
 )
@@ -62,7 +62,7 @@ def seedings(code: Code) -> Iterator[Seeding]:
             yield from _seeding(call, "" if name == "seed" else name)
     for call in code.calls("seed", everywhere=True):
         is_generator = call.receiver and _GENERATOR.fullmatch(snake_case(last_name(call.receiver.node)))
-        if is_generator and not code.names.definitions(call.function):
+        if is_generator and call.label == "seed" and not code.names.definitions(call.function):
             yield from _seeding(call)
     for call in code.calls(*filter(is_seeder_name, code.called_names()), everywhere=True):
         if _is_seeder(code, call):
@@ -70,7 +70,7 @@ def seedings(code: Code) -> Iterator[Seeding]:
 
 
 def _is_seeder(code: Code, call: Call) -> bool:
-    """By its name, unless it is the project's own, which is judged by its parameters, or a name is shadowed."""
+    """By its name. The project's own functions are judged by their parameters instead."""
     if code.names.definitions(call.function):
         return False
     if dotted := code.names.dotted(call.function):
@@ -78,7 +78,7 @@ def _is_seeder(code: Code, call: Call) -> bool:
     root = call.node.func
     while isinstance(root, ast.Attribute):
         root = root.value
-    return call.receiver is not None and last_name(root) not in _LIBRARY_NAMES
+    return bool(call.receiver) and is_seeder_name(call.label) and last_name(root) not in _LIBRARY_NAMES
 
 
 def _seeding(call: Call, makes: str = "") -> Iterator[Seeding]:

@@ -15,7 +15,7 @@ from mlrepromutate.sources.settings import Setting, file_settings, named_setting
 
 _PART = r"(test|train|training|val|valid|validation|dev|eval|holdout|calib|calibration|conformalize)"
 _SHARE = r"(size|split|ratio|frac|fraction|pct|share|proportion)"
-_RATIO = re.compile(rf"({_PART}_){{1,2}}(set_|split_)?{_SHARE}|split_(ratio|frac|fraction)")
+_RATIO = re.compile(rf"({_PART}_){{1,2}}(set_|split_)?{_SHARE}|split_(ratio|frac|fraction|size)")
 _TRAINING_SHARE = re.compile(rf"train(ing)?_?{_SHARE}", re.IGNORECASE)
 
 

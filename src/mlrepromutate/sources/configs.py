@@ -17,13 +17,14 @@ _RECORD_FOLDER = re.compile(
 )
 _RECORD_FILE = re.compile(
     r"(.*[-_.])?(results?|metrics|stats|scores|logs?|history|summary|report|predictions|lock|schema|guard)"
-    r"|(results?|metrics|stats|scores)[-_.].*|trainer_state"
+    r"|(results?|metrics|stats|scores)[-_.].*|trainer_state|.*(vocab|2id|_to_id).*|tokenizer"
 )
-_CONFIG_NAME = re.compile(r"conf|cfg|param|setting|sweep|option|recipe")
+_CONFIG_NAME = re.compile(r"config|confs?(?![a-z])|cfg|param|setting|sweep|option|recipe")
 _MEASURE = re.compile(
     r"(.*_)?(acc|accuracy|auc|auroc|f1|rmse|mae|mse|loss|score|bleu|perplexity|reward|return|elapsed|runtime)",
     re.IGNORECASE,
 )
+_MOST_JSON_SETTINGS = 20_000
 
 
 class ParsedOnDemand:
@@ -52,9 +53,10 @@ def config_scalars(project: Project, mention: re.Pattern[str]) -> Iterator[Scala
 def is_record(path: str) -> bool:
     """Whether its place or name says that a program wrote the file."""
     *folders, stem = PurePosixPath(path.lower()).with_suffix("").parts
-    if folders and _CONFIG_NAME.search(folders[0]):
-        return False
-    return any(map(_RECORD_FOLDER.fullmatch, folders)) or bool(_RECORD_FILE.fullmatch(stem))
+    for folder in folders:
+        if _RECORD_FOLDER.fullmatch(folder) or _CONFIG_NAME.search(folder):
+            return not _CONFIG_NAME.search(folder)
+    return bool(_RECORD_FILE.fullmatch(stem))
 
 
 def _config_files(project: Project) -> list[ParsedOnDemand]:
@@ -68,12 +70,12 @@ def _settings(document: Document) -> list[Scalar]:
     # By name, so that only the parsers which a project needs are loaded.
     reader = getattr(import_module(f"mlrepromutate.sources.{kind}_reader"), f"{kind}_scalars")
     scalars: list[Scalar] = reader(document)
+    if any("candidate_metadata" in scalar.keys for scalar in scalars):
+        return []  # One of this tool's own reports.
     if _CONFIG_NAME.search(document.path.lower()):
         return scalars
-    is_table = kind == "json" and any(
-        isinstance(key, int) for scalar in scalars[:1] for key in scalar.keys[:1]
-    )
-    return [] if is_table or any(map(_is_measurement, scalars)) else scalars
+    is_table = len(scalars) > _MOST_JSON_SETTINGS or document.text.lstrip().startswith("[")
+    return [] if (kind == "json" and is_table) or any(map(_is_measurement, scalars)) else scalars
 
 
 def _is_measurement(scalar: Scalar) -> bool:

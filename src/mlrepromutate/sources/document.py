@@ -9,6 +9,8 @@ from itertools import accumulate
 from mlrepromutate.model.candidates import Edit
 
 _LINE_END = re.compile(r"\r\n|\r|\n")
+# Characters between two known byte offsets. Not lines, since a file may be one line.
+_BLOCK = 1024
 
 
 class Document:
@@ -23,8 +25,8 @@ class Document:
         self.path, self.text, self.encoding, self.bom = path, text, encoding, bom
 
     def edit(self, start: int, end: int, replacement: str) -> Edit:
-        line = self.line_at(start) - 1
-        offset = self._byte_starts[line] + len(self._encode(self.text[self.line_starts[line] : start]))
+        block = start // _BLOCK
+        offset = self._byte_starts[block] + len(self._encode(self.text[block * _BLOCK : start]))
         return Edit(self.path, offset, self._encode(self.text[start:end]), self._encode(replacement))
 
     def line_at(self, offset: int) -> int:
@@ -57,8 +59,8 @@ class Document:
     @cached_property
     def _byte_starts(self) -> list[int]:
         starts = [len(self.bom)]
-        for start, end in zip(self.line_starts, self.line_starts[1:], strict=False):
-            starts.append(starts[-1] + len(self._encode(self.text[start:end])))
+        for start in range(0, len(self.text), _BLOCK):
+            starts.append(starts[-1] + len(self._encode(self.text[start : start + _BLOCK])))
         return starts
 
     def _encode(self, text: str) -> bytes:

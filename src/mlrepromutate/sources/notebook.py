@@ -4,7 +4,7 @@ import json
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from itertools import accumulate, islice
+from itertools import accumulate
 
 from mlrepromutate.model.candidates import Edit
 from mlrepromutate.sources.document import Document
@@ -34,6 +34,7 @@ class Cell(Document):
         super().__init__(file.path, "".join(pieces))
         self.cell, self._file, self._strings = number, file, strings
         self._starts = [0, *accumulate(map(len, pieces[:-1]))]
+        self._places: dict[int, list[int]] = {}
 
     def edit(self, start: int, end: int, replacement: str) -> Edit:
         last = self._in_file(end, max(0, bisect_left(self._starts, end) - 1))
@@ -41,9 +42,11 @@ class Cell(Document):
         return self._file.edit(first, last, json.dumps(replacement)[1:-1])
 
     def _in_file(self, offset: int, piece: int) -> int:
-        string = self._strings[piece]
-        characters = _JSON_CHARACTER.finditer(self._file.text, string.start() + 1, string.end())
-        return next(islice(characters, offset - self._starts[piece], None)).start()
+        if piece not in self._places:
+            string = self._strings[piece]
+            characters = _JSON_CHARACTER.finditer(self._file.text, string.start() + 1, string.end())
+            self._places[piece] = [character.start() for character in characters]
+        return self._places[piece][offset - self._starts[piece]]
 
 
 def code_cells(file: Document) -> list[Cell]:

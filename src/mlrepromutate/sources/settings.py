@@ -10,9 +10,9 @@ from mlrepromutate.sources.configs import config_scalars
 from mlrepromutate.sources.document import Document
 from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.python.code import Code
-from mlrepromutate.sources.python.flow import Each, Flow
-from mlrepromutate.sources.python.nodes import Expr
-from mlrepromutate.sources.scalars import Value, plain_value
+from mlrepromutate.sources.python.flow import Flow
+from mlrepromutate.sources.python.nodes import Each, Expr
+from mlrepromutate.sources.scalars import Keys, Value, plain_value
 from mlrepromutate.sources.shell import shell_scalars
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]*|[0-9]+")
@@ -29,14 +29,22 @@ class Setting:
     anchor: str
     line_number: int
     name: str = ""
-    # The keys above the name in a config file.
-    section: str = ""
-    is_listed: bool = False
+    # The way to it in a config file.
+    keys: Keys = ()
     is_quoted: bool = False
 
     @property
     def text(self) -> str:
         return self.document.text[self.start : self.end]
+
+    @property
+    def section(self) -> str:
+        """The keys above its name, such as "data.loader"."""
+        return self.anchor.rpartition(".")[0]
+
+    @property
+    def is_listed(self) -> bool:
+        return bool(self.keys) and isinstance(self.keys[-1], int)
 
     @property
     def needs_quotes(self) -> bool:
@@ -93,26 +101,11 @@ def file_settings(project: Project, word: str, wanted: Callable[[str], object]) 
     mention = re.compile(word, re.IGNORECASE)
     for scalar in [*config_scalars(project, mention), *shell_scalars(project, mention)]:
         # Sweeps write `seed: {values: [1, 2]}`.
-        *section, name = [
-            key for key in scalar.keys if isinstance(key, str) and key not in ("value", "values")
-        ] or [""]
-        section += name.split(".")[:-1]
-        if wanted(name := snake_case(name)):
+        path = ".".join(key for key in scalar.keys if isinstance(key, str) and key not in ("value", "values"))
+        if wanted(name := snake_case(path)):
             start, end, value, is_quoted = _unquoted(scalar.document, scalar.start, scalar.end, scalar.value)
-            anchor, line = ".".join([*section, name]), scalar.document.line_at(start)
-            is_listed = isinstance(scalar.keys[-1], int)
-            yield Setting(
-                scalar.document,
-                start,
-                end,
-                value,
-                anchor,
-                line,
-                name,
-                ".".join(section),
-                is_listed,
-                is_quoted,
-            )
+            line = scalar.document.line_at(start)
+            yield Setting(scalar.document, start, end, value, path, line, name, scalar.keys, is_quoted)
 
 
 def _unquoted(document: Document, start: int, end: int, value: Value) -> tuple[int, int, Value, bool]:

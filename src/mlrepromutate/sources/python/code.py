@@ -1,15 +1,14 @@
 """All of a project's Python, as operators query it: `project.shared(Code)`."""
 
 import ast
-import gc
 from collections.abc import Callable, Iterator
 from itertools import groupby
 
 from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.python.index import Index
 from mlrepromutate.sources.python.names import Names
-from mlrepromutate.sources.python.nodes import Binding, Call, Expr, Function, Named, Scope
-from mlrepromutate.sources.python.options import declared_values
+from mlrepromutate.sources.python.nodes import Binding, Call, Each, Expr, Function, Named, Scope
+from mlrepromutate.sources.python.options import declared_values, parametrized
 from mlrepromutate.sources.python.parsing import python_trees
 
 
@@ -21,15 +20,9 @@ class Code:
         self._index = Index()
         self._callers: dict[str, dict[Scope, list[Call]]] = {}
         self._declared: dict[tuple[str, tuple[str, ...]], dict[str, list[Expr[ast.expr]]]] = {}
-        collecting = gc.isenabled()
-        gc.disable()  # Trees hold no garbage, and searching them for it would double the time.
-        try:
-            self.trees = python_trees(project)
-            for path, parts in groupby(self.trees.items(), key=lambda part: part[0].path):
-                self._index.add_module(path, parts)
-        finally:
-            if collecting:
-                gc.enable()
+        self.trees = python_trees(project)
+        for path, parts in groupby(self.trees.items(), key=lambda part: part[0].path):
+            self._index.add_module(path, parts)
         self.names = Names(self._index.modules)
         for named in declared_values(self._index.calls):
             self._index.add_named(named)
@@ -78,11 +71,12 @@ class Code:
             binding for name, found in self._index.parameters.items() if wanted(name) for binding in found
         )
 
-    def arguments(self, parameter: Binding) -> Iterator[Expr[ast.expr]]:
-        """What the project's own calls pass for a parameter."""
+    def arguments(self, parameter: Binding) -> Iterator[Expr[ast.expr] | Each]:
+        """What the project's own calls pass for a parameter, and what pytest does."""
         function = parameter.site.scope
         if not isinstance(function.node, Function) or function.parent is None:
             return
+        yield from parametrized(parameter)
         positional = [given.arg for given in (*function.node.args.posonlyargs, *function.node.args.args)]
         if function.parent.is_class and positional[:1] in (["self"], ["cls"]):
             del positional[0]

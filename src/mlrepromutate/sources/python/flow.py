@@ -2,21 +2,13 @@
 
 import ast
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from dataclasses import dataclass
 
 from mlrepromutate.sources.python.code import Code
-from mlrepromutate.sources.python.nodes import Binding, Call, Expr, last_name
+from mlrepromutate.sources.python.nodes import Binding, Call, Each, Expr, last_name
 from mlrepromutate.sources.python.options import fallback
 
 _CONVERSIONS = {"int", "float", "bool", "str", "list", "tuple", "array", "int32", "int64", "uint32", "uint64"}
 _FIELDS = {"field", "Field", "ib", "attrib", "Option", "Argument"}
-
-
-@dataclass(frozen=True)
-class Each:
-    """The elements of a collection."""
-
-    of: Expr[ast.expr]
 
 
 Step = Expr[ast.expr] | Each
@@ -100,7 +92,7 @@ class Flow:
     def _by_name(
         self, name: str, kinds: tuple[str, ...], use: Expr[ast.expr], is_each: bool
     ) -> Iterator[Step]:
-        """For `args.k` and `cfg["k"]`: what is declared as `k` in the same file, or else in the only other."""
+        """For `args.k` and `cfg["k"]`: the `k` of the same file, or else of the only file that has one."""
         if self._is_new((name, kinds, use.document.path, is_each)):
             declared = self._code.declared(name, kinds)
             yield from declared.get(use.document.path) or (

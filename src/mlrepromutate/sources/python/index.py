@@ -98,8 +98,8 @@ class Index:
         inside = replace(site, scope=scope, order=-1, block=None)
         self._expressions([*arguments.defaults, *arguments.kw_defaults], site)
         for parameter, default in pairs:
-            value = default and Expr(default, site, f"{scope.name}.{parameter.arg}")
-            annotation = parameter.annotation and Expr(parameter.annotation, site)
+            value = Expr(default, site, f"{scope.name}.{parameter.arg}") if default else None
+            annotation = Expr(parameter.annotation, site) if parameter.annotation else None
             _bind(binding := Binding("parameter", parameter.arg, inside, value, annotation))
             self.parameters[parameter.arg].append(binding)
             if value:
@@ -116,7 +116,7 @@ class Index:
                 self._assign(part, values[position] if len(values) == len(target.elts) else None, site)
             return
         name = last_name(target)
-        value = node and Expr(node, site, name)
+        value = Expr(node, site, name) if node else None
         _bind_target(target, Binding("value", name, site, value, annotation))
         if value and name:
             self.add_named(

@@ -95,6 +95,13 @@ class Expr(Generic[Node]):
         return isinstance(self.node, ast.Constant) and self.node.value is value
 
 
+@dataclass(frozen=True)
+class Each:
+    """The elements of a collection."""
+
+    of: Expr[ast.expr]
+
+
 class Call(Expr[ast.Call]):
     __slots__ = ()
 

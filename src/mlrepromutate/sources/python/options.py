@@ -3,8 +3,9 @@
 import ast
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
-from mlrepromutate.sources.python.nodes import Call, Expr, Named, NamedKind
+from mlrepromutate.sources.python.nodes import Binding, Call, Each, Expr, Function, Named, NamedKind
 
 _OPTION = re.compile(r"add_argument|add_option|addoption|option|argument|add_arg|DEFINE_\w+")
 # Where the key stands among the arguments; the fallback follows it.
@@ -13,9 +14,26 @@ _LOOK_UPS = {"get": 0, "getenv": 0, "pop": 0, "setdefault": 0, "getint": 1, "get
 
 def declared_values(calls: Mapping[str, list[Call]]) -> Iterator[Named]:
     for name, found in calls.items():
-        for call in found if name in _LOOK_UPS or name == "parametrize" or _OPTION.fullmatch(name) else ():
-            if named := fallback(call) or _option(call) or _parametrized(call):
-                yield named
+        if name in _LOOK_UPS or _OPTION.fullmatch(name):
+            yield from filter(None, map(fallback if name in _LOOK_UPS else _option, found))
+
+
+def parametrized(parameter: Binding) -> Iterator[Expr[ast.expr] | Each]:
+    """The values that `@pytest.mark.parametrize` gives a parameter."""
+    function = parameter.site.scope
+    outside = replace(parameter.site, scope=function.parent or function)
+    for node in function.node.decorator_list if isinstance(function.node, Function) else ():
+        match node:
+            case ast.Call(func=ast.Attribute(attr="parametrize"), args=[names, rows, *_]):
+                given = Expr(rows, outside, f"{function.name}.{parameter.name}", node.lineno)
+                columns = re.findall(
+                    r"\w+", " ".join(_string(given.at(part)) for part in _parts(names) or [names])
+                )
+                if columns == [parameter.name]:
+                    yield Each(given)
+                elif parameter.name in columns:
+                    full = (cells for cells in map(_parts, _parts(rows)) if len(cells) == len(columns))
+                    yield from (given.at(cells[columns.index(parameter.name)]) for cells in full)
 
 
 def fallback(call: Call) -> Named | None:
@@ -28,8 +46,6 @@ def fallback(call: Call) -> Named | None:
 
 def _option(call: Call) -> Named | None:
     """Of argparse, optparse, click, pytest and absl."""
-    if not _OPTION.fullmatch(call.label):
-        return None
     spellings = [_string(call.at(node)) for node in call.node.args]
     if call.label.startswith("DEFINE_"):
         name = _string(call.argument("name", position=0))
@@ -39,11 +55,8 @@ def _option(call: Call) -> Named | None:
     return _named("option", name, call.argument("default"), call)
 
 
-def _parametrized(call: Call) -> Named | None:
-    name = _string(call.argument("argnames", position=0)) if call.label == "parametrize" else ""
-    return _named(
-        "element", name if name.isidentifier() else "", call.argument("argvalues", position=1), call
-    )
+def _parts(node: ast.expr) -> list[ast.expr]:
+    return node.elts if isinstance(node, ast.List | ast.Tuple) else []
 
 
 def _named(kind: NamedKind, name: str, value: Expr[ast.expr] | None, call: Call) -> Named | None:

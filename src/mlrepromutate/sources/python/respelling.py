@@ -7,6 +7,7 @@ import sys
 import libcst as cst
 from libcst.metadata import MetadataWrapper, PositionProvider
 
+_HANDLERS = (cst.ExceptHandler, cst.ExceptStarHandler)
 _STRINGS = ("ConcatenatedString", "FormattedString", "TemplatedString")
 
 
@@ -21,32 +22,35 @@ class _Respeller(cst.CSTVisitor):
     def on_visit(self, node: cst.CSTNode) -> bool:
         kind = type(node).__name__  # Older versions of LibCST lack some of the classes.
         if kind in ("TypeAlias", "StarredDictComp") or (kind in _STRINGS and not _is_known(node)):
-            self._empty_parentheses(node)
+            has_semicolon = isinstance(getattr(node, "semicolon", None), cst.Semicolon)
+            self._empty_parentheses(node, ");" if has_semicolon else ")")
         elif kind in ("LazyImport", "LazyImportFrom"):
             self._begin_with(node, "0  ;")
         elif isinstance(node, cst.TypeParameters):
             self._type_parameters(node)
         elif isinstance(node, cst.BaseSimpleComp) and type(node.elt).__name__ == "StarredElement":
             self._begin_with(node.elt, " ")
-        elif isinstance(node, cst.ExceptHandler | cst.ExceptStarHandler):
-            if isinstance(node.type, cst.Tuple) and not node.type.lpar:
-                self._empty_parentheses(node.type)
+        elif isinstance(node, _HANDLERS) and isinstance(node.type, cst.Tuple) and not node.type.lpar:
+            self._empty_parentheses(node.type)
         return kind not in (*_STRINGS, "TypeAlias", "TypeParameters", "StarredDictComp")
 
     def _begin_with(self, node: cst.CSTNode, text: str) -> None:
         start = self.get_metadata(PositionProvider, node).start
         self.lines[start.line - 1][start.column : start.column + len(text)] = text
 
-    def _empty_parentheses(self, node: cst.CSTNode) -> None:
+    def _empty_parentheses(self, node: cst.CSTNode, closing: str = ")") -> None:
         place = self.get_metadata(PositionProvider, node)
         for number in range(place.start.line, place.end.line + 1):
             line = self.lines[number - 1]
             first = place.start.column if number == place.start.line else 0
             last = place.end.column if number == place.end.line else len(line)
             line[first:last] = [" " * len(character.encode()) for character in line[first:last]]
-        for position, back, mark in ((place.start, 0, "("), (place.end, 1, ")")):
-            line = self.lines[position.line - 1]
-            line[position.column - back] = mark + line[position.column - back][1:]
+        marks = [(place.start.line, place.start.column, "(")]
+        marks += [
+            (place.end.line, place.end.column - len(closing) + i, mark) for i, mark in enumerate(closing)
+        ]
+        for number, column, mark in marks:
+            self.lines[number - 1][column] = mark + self.lines[number - 1][column][1:]
 
     def _type_parameters(self, node: cst.TypeParameters) -> None:
         """`[T](x)` becomes `(   x)`, which may span lines as the brackets did."""

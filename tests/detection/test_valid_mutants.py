@@ -1,0 +1,150 @@
+"""A mutant is valid code, changes no other byte, and does not fail merely for its form."""
+
+import codecs
+
+import pytest
+from detecting import Found
+from hypothesis import given
+from hypothesis import strategies as st
+
+EVERYTHING = '''\
+"""Docstring é."""
+from __future__ import annotations
+import os, random, torch
+from sklearn.model_selection import (
+    StratifiedKFold, train_test_split,  # why
+)
+é = "ü"; random.seed(7); model.eval()
+if é: torch.manual_seed(
+    7,
+)
+def f():
+    model.eval()
+folds = StratifiedKFold(5, shuffle=True, random_state=(
+    7))
+train_test_split(X, test_size=.2, stratify=df[
+    "é"
+], shuffle=True)
+load_dataset("é", revision=(
+    "abc"),  # pinned
+    split=sorted(f for f in os.listdir())[0])
+load_dataset(
+    "é",
+    revision="abc"
+)
+model = (net or other).cuda(
+).eval()
+'''
+LINE_ENDS = ["\n", "\r\n", "\r"]
+
+
+@pytest.mark.parametrize("line_end", LINE_ENDS)
+@pytest.mark.parametrize(
+    "head, encoding",
+    [("", "utf-8"), ("", "utf-8-sig"), ("# coding: latin-1\n", "latin-1"), ("\f\n# \u2028\n", "utf-8")],
+)
+def test_every_way_of_saving_gives_the_same_valid_mutants(tmp_path, head, encoding, line_end):
+    def saved(text):
+        return (head + text).replace("\n", line_end).encode(encoding)
+
+    clean = Found(tmp_path / "clean", {"a.py": EVERYTHING})
+    found = Found(tmp_path / "saved", {"a.py": saved(EVERYTHING)})
+    assert len(clean.sources) == 18
+    assert found.sources == [saved(source.decode()) for source in clean.sources]
+    found.assert_valid()
+
+
+def test_lines_stay_where_they_were(tmp_path):
+    found = Found(tmp_path, {"a.py": EVERYTHING})
+    assert {source.count(b"\n") for source in found.sources} == {EVERYTHING.count("\n")}
+
+
+@given(
+    st.text(st.characters(codec="utf-8", exclude_characters="\0\r\n\\'"), max_size=1500),
+    st.sampled_from(LINE_ENDS),
+)
+def test_only_the_literal_changes_whatever_stands_before_it(tmp_path_factory, text, line_end):
+    def source(seed):
+        return codecs.BOM_UTF8 + f"#!{line_end}'{text}'{line_end}'{text}'; seed = {seed}".encode()
+
+    assert Found(tmp_path_factory.mktemp("p"), {"a.py": source(7)}, "random-seed").sources == [source(8)]
+
+
+DATA = """
+from sklearn.datasets import make_classification
+X, y = make_classification(120)
+groups = [row % 6 for row in range(120)]
+"""
+REAL = {
+    "splitters": """
+from sklearn.model_selection import StratifiedKFold, StratifiedGroupKFold as Grouped, LeavePGroupsOut
+import sklearn.model_selection as ms
+for cv in (
+    StratifiedKFold(3, shuffle=True, random_state=0), Grouped(n_splits=3), LeavePGroupsOut(2),
+    ms.GroupShuffleSplit(2, test_size=0.3), ms.RepeatedStratifiedKFold(n_repeats=2), ms.LeaveOneGroupOut(),
+):
+    list(cv.split(X, y, groups))
+""",
+    "a name that is taken or imported too late": """
+KFold = "mine"
+def f():
+    from sklearn.model_selection import StratifiedKFold, StratifiedShuffleSplit
+    list(StratifiedKFold().split(X, y)), list(StratifiedShuffleSplit().split(X, y))
+    assert KFold == "mine"
+f()
+from sklearn.model_selection import ShuffleSplit
+""",
+    "splits": """
+from sklearn.model_selection import train_test_split
+train_test_split(X, y, stratify=y, shuffle=True, random_state=4294967295, train_size=0.5, test_size=0.5)
+train_test_split(X, y, shuffle=False, train_size=100, test_size=20)
+""",
+    "transformers and metrics": """
+from sklearn.feature_selection import SelectKBest
+from sklearn.metrics import f1_score, roc_auc_score
+from sklearn.preprocessing import StandardScaler
+X_test = X[:20]
+scaler, best = StandardScaler().fit(X, y), SelectKBest(k=2).fit(X, y)
+scaler.transform(X_test), best.transform(X_test)
+f1_score(y, y, average="binary")
+roc_auc_score([0, 1, 2], [[1, 0, 0], [0, 1, 0], [0, 0, 1]], multi_class="ovo", average="macro")
+""",
+}
+
+
+@pytest.mark.filterwarnings("ignore:The groups parameter")
+@pytest.mark.parametrize("name, count", [*zip(REAL, [13, 2, 9, 3], strict=True)])
+def test_scikit_learn_runs_every_mutant(tmp_path, name, count):
+    sources = Found(tmp_path, {"a.py": DATA + REAL[name]}).sources
+    assert len(sources) == count
+    for source in sources:
+        exec(source, {})
+
+
+def test_sampling_never_meets_a_temperature_of_zero(tmp_path):
+    files = {
+        "a.py": "T = 0\nmodel.generate(do_sample=False, temperature=T)",
+        "b.yaml": "- {do_sample: false, temperature: 0.0}\n- {temperature: 0}",
+    }
+    assert Found(tmp_path, files, "sampling").sources == [
+        b"T = 1\nmodel.generate(do_sample=True, temperature=T)",
+        b"- {do_sample: true, temperature: 1.0}\n- {temperature: 0}",
+        b"- {do_sample: false, temperature: 0.0}\n- {temperature: 1}",
+    ]
+
+
+@pytest.mark.parametrize(
+    "operator, source, is_random, needs_cold_start",
+    [
+        ("random-seed", "SVC(random_state=7)", False, False),
+        ("seed-removal", "SVC(random_state=7)", True, False),
+        ("sampling", "generate(do_sample=False)", True, False),
+        ("determinism-flag", "os.environ.setdefault('PYTHONHASHSEED', '0')", True, True),
+        ("data-order", "DataLoader(data, shuffle=False)", True, False),
+        ("data-order", "DataLoader(data, shuffle=False, generator=g)", False, False),
+        ("data-order", "DataLoader(data, shuffle=True)", False, False),
+    ],
+)
+def test_a_mutant_says_how_it_must_be_run(tmp_path, operator, source, is_random, needs_cold_start):
+    [mutant] = Found(tmp_path, {"a.py": source}, operator).mutants
+    assert (mutant.is_random, mutant.needs_cold_start) == (is_random, needs_cold_start)
