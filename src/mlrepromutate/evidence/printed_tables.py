@@ -69,7 +69,11 @@ def _rows(lines: Sequence[str], start: int, split: Callable[[str], Row], width: 
         names_the_index = index == start and line.isidentifier()
         if not (_RULE.fullmatch(line) or names_the_index):
             row = split(line)
-            if len(row) != width or not any(map(is_number, row)) or (rows and rows[0][0] and not row[0]):
+            if (
+                len(row) != width
+                or not any(map(is_number, row))
+                or any(bool(r[0]) != bool(row[0]) for r in rows[:1])
+            ):
                 break
             rows.append(row)
             end = index + 1

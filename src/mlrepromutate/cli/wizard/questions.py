@@ -1,0 +1,198 @@
+"""The wizard's questions, in their order. Answers are named as the options of `run` are."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import questionary
+from questionary import Choice
+from rich.filesize import decimal
+from rich.text import Text
+
+from mlrepromutate.api import detect_candidates
+from mlrepromutate.cli.console import out
+from mlrepromutate.cli.wizard import suggestions
+from mlrepromutate.engine.settings import load_options
+from mlrepromutate.execution.command import checked_command
+from mlrepromutate.model.candidates import Candidate
+from mlrepromutate.model.errors import MLReproMutateError
+from mlrepromutate.model.events import Event, Notice
+from mlrepromutate.model.options import Options
+from mlrepromutate.model.text import count_of, one_line, printable
+from mlrepromutate.operators.catalog import all_operators
+
+Answers = dict[str, Any]
+
+PREVIEWED = 12
+_PIN = "dependency-pin"
+_STYLE = questionary.Style(
+    [("selected", "noreverse"), ("highlighted", "bold"), ("instruction", "fg:#888888")]
+)
+_TICK_KEYS = "(space ticks, enter goes on)"
+
+
+def ask_project() -> Path:
+    def folder(text: str) -> Path:
+        return Path(os.path.expanduser(text.strip() or "."))
+
+    answer = questionary.path(
+        "Project folder (enter for this one):",
+        only_directories=True,
+        validate=lambda text: os.path.isdir(folder(text)) or "There is no such folder.",
+        style=_STYLE,
+    ).unsafe_ask()
+    return folder(answer)
+
+
+def ask_options(project: Path) -> Answers | None:
+    """Ends with a preview. None where there is nothing to mutate."""
+    root = project.resolve()
+    candidates = _search(root, {"operator": tuple(all_operators())})
+    configured = load_options(root, {})
+    if not candidates:
+        out.print("Nothing to mutate here. `mlrepromutate operators` shows what is looked for.")
+        return None
+    selection = _ask_operators(candidates, configured)
+    selection |= _ask_file([c for c in candidates if c.operator in selection["operator"]])
+    if len(selection) > 1:
+        candidates = _search(root, selection)
+    candidates = [c for c in candidates if c.operator in selection["operator"]]
+    answers = {"command": _ask_command(root, candidates, configured), **selection, **_ask_mode(configured)}
+    if answers.get("execution_mode", configured.execution_mode) == "sandbox":
+        answers |= _ask_dependency_mode(candidates, configured) | _ask_exclusions(
+            root, candidates, configured
+        )
+    _preview(candidates)
+    return answers
+
+
+def confirm(question: str) -> bool:
+    return bool(questionary.confirm(question, auto_enter=False, style=_STYLE).unsafe_ask())
+
+
+def _search(root: Path, selection: Answers) -> Sequence[Candidate]:
+    with out.status("Searching for choices that decide results"):
+        return detect_candidates(root, selection, _show_warning).candidates
+
+
+def _show_warning(event: Event) -> None:
+    if isinstance(event, Notice) and event.level == "warning":
+        out.print(f"warning: {one_line(event.text, 500)}", style="yellow")
+
+
+def _ask_operators(candidates: Sequence[Candidate], configured: Options) -> Answers:
+    counts, known = Counter(c.operator for c in candidates), all_operators()
+    ticked = configured.operator or [name for name in counts if not known[name].opt_in]
+    width = max(map(len, counts)) + 8
+    titles = {
+        name: f"{f'{name} ({count})':{width}}{known[name].summary}" for name, count in counts.most_common()
+    }
+    choices = [
+        Choice(printable(title[: out.width - 6]), name, checked=name in ticked)
+        for name, title in titles.items()
+    ]
+    chosen = questionary.checkbox(
+        "Operators, with their candidates:",
+        choices,
+        validate=lambda names: bool(names) or "Tick at least one.",
+        instruction=_TICK_KEYS,
+        style=_STYLE,
+    ).unsafe_ask()
+    return {"operator": tuple(sorted(chosen))}
+
+
+def _ask_file(candidates: Sequence[Candidate]) -> Answers:
+    counts = Counter(c.target for c in candidates)
+    choices = [Choice(f"All files ({len(candidates)})", "/")]
+    choices += [Choice(f"{one_line(path)} ({count})", path) for path, count in counts.most_common()]
+    path = questionary.select(
+        "File:",
+        choices,
+        use_search_filter=True,
+        use_jk_keys=False,
+        instruction="(type to filter)",
+        style=_STYLE,
+    ).unsafe_ask()
+    return {_option_that_names(c): (path,) for c in candidates if c.target == path}
+
+
+def _option_that_names(candidate: Candidate) -> str:
+    if candidate.operator == _PIN:
+        return "requirements_file"
+    is_prompt_file = candidate.operator.startswith("prompt-") and not candidate.target.endswith(
+        (".py", ".ipynb")
+    )
+    return "prompt" if is_prompt_file else "python_file"
+
+
+def _ask_command(root: Path, candidates: Sequence[Candidate], configured: Options) -> str:
+    question = "Validation command:"
+    likely = list(dict.fromkeys(filter(None, [configured.command, *suggestions.commands(root, candidates)])))
+    choices = [*(Choice(one_line(command), command) for command in likely), Choice("Type another", " ")]
+    answer: str = _select(question, choices) if likely else ""
+    while True:
+        if answer.strip():
+            try:
+                checked_command(answer, root, os.environ)
+            except MLReproMutateError as error:
+                out.print(one_line(str(error).removeprefix("--command").lstrip(": ")), style="red")
+            else:
+                return answer.strip()
+        answer = questionary.text(
+            question,
+            default=answer.strip(),
+            validate=lambda text: bool(text.strip()) or "Name what runs your checks or your experiment.",
+            style=_STYLE,
+        ).unsafe_ask()
+
+
+def _ask_mode(configured: Options) -> Answers:
+    choices = [
+        Choice("sandbox: in a temporary copy; your files are never touched", "sandbox"),
+        Choice("in-place: in the project itself, restored after each mutant", "in-place"),
+    ]
+    mode = _select("Mode:", choices, configured.execution_mode)
+    answers = {} if mode == configured.execution_mode else {"execution_mode": mode}
+    if mode == "in-place" and configured.dependency_mode == "resolved":
+        answers["dependency_mode"] = "manifest"
+    return answers
+
+
+def _ask_dependency_mode(candidates: Sequence[Candidate], configured: Options) -> Answers:
+    if not any(c.operator == _PIN for c in candidates):
+        return {}
+    choices = [
+        Choice("manifest: change only the text of a pin; quick", "manifest"),
+        Choice("resolved: install what a relaxed pin allows; needs the index", "resolved"),
+    ]
+    mode = _select("Pins:", choices, configured.dependency_mode)
+    return {} if mode == configured.dependency_mode else {"dependency_mode": mode}
+
+
+def _ask_exclusions(root: Path, candidates: Sequence[Candidate], configured: Options) -> Answers:
+    settled = (*configured.exclude, *configured.link)
+    large = [
+        (name, size) for name, size in suggestions.large_folders(root, candidates) if name not in settled
+    ]
+    if not large:
+        out.print("No large folder needs to be left out of the copy.", style="dim")
+        return {}
+    choices = [Choice(f"{one_line(name)} ({decimal(size)})", name) for name, size in large]
+    question = "Exclude large folders that the command does not need:"
+    chosen = questionary.checkbox(question, choices, instruction=_TICK_KEYS, style=_STYLE).unsafe_ask()
+    return {"exclude": (*configured.exclude, *chosen)} if chosen else {}
+
+
+def _select(question: str, choices: Sequence[Choice], default: str | None = None) -> str:
+    return str(questionary.select(question, choices, default, instruction=" ", style=_STYLE).unsafe_ask())
+
+
+def _preview(candidates: Sequence[Candidate]) -> None:
+    out.print(f"\n{count_of(len(candidates), 'candidate')}:", style="bold")
+    for c in candidates[:PREVIEWED]:
+        edit = f"{one_line(c.original, 30)} -> {one_line(c.replacement, 30) or '(nothing)'}"
+        out.print(Text.assemble(f"  {one_line(c.location)}  ", (edit, "yellow"), (f"  {c.operator}", "dim")))
+    if len(candidates) > PREVIEWED:
+        out.print(f"  ... and {len(candidates) - PREVIEWED:,} more")

@@ -1,0 +1,85 @@
+"""What the wizard proposes, from what a project holds. None of the project's code runs."""
+
+import os
+import re
+import shlex
+import shutil
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import count
+from pathlib import Path, PurePosixPath
+
+from mlrepromutate.evidence.guard import DEFAULT_NAME
+from mlrepromutate.evidence.guard_file import load_guards
+from mlrepromutate.evidence.paths import GUARD_FILE
+from mlrepromutate.evidence.portable import without_root
+from mlrepromutate.model.candidates import Candidate
+from mlrepromutate.sources.listing import is_environment, own_files
+from mlrepromutate.workspace.stamps import take_stamps
+
+LARGE_FOLDER_BYTES = 20_000_000
+_MOST_SCRIPTS = 6
+_SCRIPT_NAMES = ("validate", "check", "verify", "reproduce", "eval", "main", "run", "train", "experiment")
+_SCRIPT_FOLDERS = {"examples", "experiments", "scripts"}
+
+
+def commands(root: Path, candidates: Sequence[Candidate]) -> list[str]:
+    """Likely validation commands, the strictest first."""
+    files = own_files(root)
+    python = _python(root)
+    found = [guard_check()] if GUARD_FILE in files else []
+    if any(re.search(r"(?:^|/)(?:test_[^/]*|[^/]*_test)\.py$", file) for file in files):
+        found.append(f"{python} -m pytest -q")
+    with suppress(OSError):
+        targets = re.findall(
+            rb"^(test|check|validate|reproduce)\s*:(?!=)", (root / "Makefile").read_bytes(), re.M
+        )
+        found += [f"make {target.decode()}" for target in targets]
+    for script in list(_scripts(files, candidates))[:_MOST_SCRIPTS]:
+        found.append(f"{python if script.endswith('.py') else 'bash'} {shlex.quote(script)}")
+    return list(dict.fromkeys(found))
+
+
+def large_folders(root: Path, candidates: Sequence[Candidate]) -> list[tuple[str, int]]:
+    """With their sizes, largest first: the outermost folders that hold no candidate."""
+    needed = {str(parent) for c in candidates for parent in PurePosixPath(c.target).parents}
+    sizes: Counter[str] = Counter()
+    for path, stamp in take_stamps(root).items():
+        folders = map(str, reversed(PurePosixPath(path).parents[:-1]))
+        if stamp.size and (folder := next((name for name in folders if name not in needed), None)):
+            sizes[folder] += stamp.size
+    return [
+        (name, size) for name, size in sizes.most_common(10) if size >= LARGE_FOLDER_BYTES and name != ".git"
+    ]
+
+
+def guard_name(root: Path, command: str) -> str:
+    """A name that replaces no guard of another command."""
+    guards, stored = load_guards(root), without_root(command, root)
+    names = (DEFAULT_NAME if number == 1 else f"guard-{number}" for number in count(1))
+    return next(name for name in names if name not in guards or guards[name].command == stored)
+
+
+def guard_check(name: str = DEFAULT_NAME) -> str:
+    program = "mlrepromutate" if shutil.which("mlrepromutate") else os.path.abspath(sys.argv[0])
+    return shlex.join([program, "guard", "check", *(() if name == DEFAULT_NAME else ("--name", name))])
+
+
+def _python(root: Path) -> str:
+    own = (f"{name}/bin/python" for name in (".venv", "venv", "env") if is_environment(root / name))
+    return next((python for python in own if (root / python).exists()), "python")
+
+
+def _scripts(files: Sequence[str], candidates: Sequence[Candidate]) -> Iterator[str]:
+    scripts = [file for file in files if file.endswith((".py", ".sh"))]
+    near_top = [file for file in scripts if "/" not in file or file.rpartition("/")[0] in _SCRIPT_FOLDERS]
+    likely = [
+        file for name in _SCRIPT_NAMES for file in near_top if PurePosixPath(file).name.startswith(name)
+    ]
+    for target, _ in Counter(c.target for c in candidates if not c.in_test).most_common():
+        is_script = "/" not in target or target.partition("/")[0] in _SCRIPT_FOLDERS
+        if is_script and target.endswith((".py", ".sh")) and target != "setup.py":
+            likely.append(target)
+    return iter(dict.fromkeys(likely))
