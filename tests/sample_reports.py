@@ -31,7 +31,7 @@ def mutation(name, outcome="survived", *, evidence=None, **fields):
         "replacement": "8",
         "description": "Change the seed from 7 to 8.",
         "in_test": False,
-        "diff": "--- a\n+++ b\n@@ -4 +4 @@\n-seed(7)\n+seed(8)\n",
+        "diff": "-seed(7)\n+seed(8)",
         "candidate_metadata": {},
         "reason": f"the reason of {name}",
     }

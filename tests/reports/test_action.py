@@ -57,7 +57,8 @@ def test_it_gates_on_new_survivors(project):
     done = run_step(
         project.write({"new.py": SEEDED["model.py"]}), "run", command="python loose.py", baseline="old.json"
     )
-    assert done.returncode == 1 and "1 new survivor" in done.stdout
+    assert done.returncode == 1 and "New SURVIVED: new.py" in done.stdout
+    assert "New SURVIVED: model.py" not in done.stdout
     same = run_step(project, "run", command="python loose.py", baseline="old.json", report="./old.json")
     assert same.returncode == 2 and "the same file" in same.stderr
 

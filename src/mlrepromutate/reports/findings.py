@@ -57,7 +57,10 @@ def grouped(mutations: Iterable[Mutation]) -> Groups:
 
 
 def per_file(mutations: Iterable[Mutation]) -> list[tuple[str, int]]:
-    return Counter(mutation.target for mutation in mutations).most_common()
+    """The fullest first, and test files last."""
+    counts = Counter((mutation.in_test, mutation.target) for mutation in mutations)
+    ordered = sorted(counts, key=lambda file: (file[0], -counts[file]))
+    return [(path, counts[in_test, path]) for in_test, path in ordered]
 
 
 def move(change: Change) -> float | None:
@@ -153,7 +156,10 @@ def score_text(report: Report) -> str:
         return f"{text}; no candidate executed"
     if all(mutation.evidence.reached is None for mutation in report.mutations):
         return text
-    return f"{text}; {percent(summary.executed_score)} among executed candidates"
+    groups = grouped(report.mutations)
+    killed = len(groups.killed)
+    executed = killed + len(groups.changed) + len(groups.unchanged)
+    return f"{text}; {percent(summary.executed_score)} among executed candidates ({killed:,} of {executed:,})"
 
 
 def tests_text(report: Report) -> str | None:
@@ -172,9 +178,7 @@ def incomplete_text(report: Report) -> str | None:
     if report.complete:
         return None
     planned = count_of(report.summary.candidates, "candidate")
-    return (
-        f"Incomplete run: {len(report.mutations):,} of {planned} judged; `run --resume` goes on from there."
-    )
+    return f"Incomplete run: {len(report.mutations):,} of {planned} judged."
 
 
 def story(mutation: Mutation) -> list[str]:
@@ -208,7 +212,7 @@ def as_on_screen(output: str) -> list[str]:
 def guard_commands(report: Report) -> list[str]:
     """To run in the project; none where the command is a guard already, or is no shell command."""
     command = report.validation.command
-    if "guard check" in command or report.operator.configuration.get("eval"):
+    if "guard check" in command or command.startswith("--eval "):
         return []
     return [
         f"mlrepromutate guard record --command {printable(shlex.quote(command))}",

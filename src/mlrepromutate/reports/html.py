@@ -106,14 +106,18 @@ def _rows(mutations: Sequence[Mutation], key: Callable[[Mutation], str]) -> list
 
 
 def _first_with_same_output(report: Report, mutations: Sequence[Mutation]) -> dict[str, str]:
-    """Hundreds of mutants may share one run. Its output stands once; this gives the others its anchor."""
+    """Many mutants print the same. That output stands once; this gives the others its anchor."""
 
     def streams(execution: Execution) -> tuple[str, str]:
         return execution.stdout, execution.stderr
 
     baseline = report.validation.baseline
     first = {streams(baseline): "baseline"} if baseline else {}
-    anchors = {m.id: first.setdefault(streams(m.execution), f"m-{m.id}") for m in mutations if m.execution}
+    anchors = {
+        m.id: first.setdefault(streams(m.execution), f"m-{m.id}")
+        for m in mutations
+        if m.execution and any(streams(m.execution))
+    }
     return {name: anchor for name, anchor in anchors.items() if anchor != f"m-{name}"}
 
 

@@ -13,9 +13,9 @@ from mlrepromutate.reports import findings
 MAX_BYTES = 60_000
 _MAX_STEP_SUMMARY_BYTES = 2**20
 _PLAIN_CODE = re.compile(r"(?:[^`|<&\\])+")
-_MARKUP = re.compile(r"[\\`*\[\]<>&|~$#!]|(?<!\w)_|_(?![^\W_])|:(?=\S)|(?<=www)\.")
-# GitHub makes links and notifications of these even where they are escaped, but not in code.
-_CODE_IN_PROSE = re.compile(r"`([^`]+)`|(\S*@\S+|\S*#\d+|\S*(?:://|www\.)\S*)")
+_MARKUP = re.compile(r"[\\`*\[\]<>&|~$#!]|(?<!\w)_|_(?![^\W_])")
+# Commands, and what GitHub turns into notifications, links or emoji even where it is escaped.
+_CODE_IN_PROSE = re.compile(r"`([^`]+)`|(mlrepromutate guard .+|\S*(?:@\S|#\d|://|www\.|:[\w+-]*:)\S*)")
 
 
 def render(report: Report) -> str:

@@ -26,8 +26,10 @@ _MUST_AGREE: dict[str, Callable[[_Part], object]] = {
     "timeout": lambda part: part.report.validation.timeout_seconds,
     "git revision": lambda part: part.report.project.git_revision,
     "version of mlrepromutate": lambda part: part.report.framework.version,
+    "dependency mode": lambda part: part.report.operator.configuration.get("dependency_mode"),
+    "--runs option": lambda part: part.report.operator.configuration.get("runs"),
     "number of candidates": lambda part: part.shard.total_candidates,
-    "fingerprint of candidates and options": lambda part: part.shard.fingerprint,
+    "fingerprint of the candidates": lambda part: part.shard.fingerprint,
 }
 
 
@@ -61,7 +63,7 @@ def _read(path: Path) -> _Part:
     if report.shard is None:
         raise MLReproMutateError(f"{path} is not a shard: it was not written by `run --shard K/N`")
     if not report.complete:
-        raise MLReproMutateError(f"{path} is incomplete; finish that shard with `run --resume`")
+        raise MLReproMutateError(f"{path} is incomplete; run that shard again with --resume")
     return _Part(path, report, report.shard)
 
 

@@ -1,0 +1,147 @@
+"""Talking to a Dask cluster. Tasks are tied to one worker each; Dask never moves or repeats a verdict."""
+
+import logging
+import pickle
+import threading
+import uuid
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
+from typing import Any
+from urllib.parse import urlsplit
+
+from distributed import Client, KilledWorker
+
+from mlrepromutate.model.errors import MLReproMutateError
+from mlrepromutate.model.events import Event
+from mlrepromutate.model.text import one_line
+from mlrepromutate.model.version import VERSION
+
+CONNECT_SECONDS = 10
+POLL_SECONDS = 0.25
+
+
+class WorkerLost(Exception):
+    """The worker went away, or the run ended, before it answered."""
+
+
+class WorkerUnfit(Exception):
+    """The worker cannot do the work, for the reason given."""
+
+
+class Cluster:
+    def __init__(self, client: Any, address: str) -> None:
+        self.client, self.address = client, address
+        self.run = f"mlrepromutate-{uuid.uuid4().hex}"
+        self.workers: frozenset[str] = frozenset()
+        self.ended = threading.Event()
+
+    def look_for_workers(self) -> None:
+        try:
+            if self.client.status != "running":
+                raise ConnectionError("the connection closed")
+            self.workers = frozenset(self.client.nthreads())
+        except (OSError, CancelledError, AttributeError) as error:
+            raise MLReproMutateError(f"--scheduler: lost {self.address}: {one_line(str(error))}") from None
+
+    def end_sessions(self) -> None:
+        """Waits for the workers to clean up. One that does not hear of this notices that the client left."""
+
+        async def close(run: str) -> None:
+            import sys
+
+            if worker := sys.modules.get("mlrepromutate.cluster.worker"):
+                await worker.close(run)
+
+        self.ended.set()
+        with suppress(Exception):
+            self.client.run(close, self.run, on_error="ignore", callback_timeout=CONNECT_SECONDS)
+
+
+class Remote:
+    """The session on one worker."""
+
+    def __init__(self, cluster: Cluster, address: str) -> None:
+        self.cluster, self.address = cluster, address
+        self.host = urlsplit(address).hostname or address
+        self._key = f"{cluster.run}-{uuid.uuid4().hex}"
+        self._opening: Any = None
+
+    def call(self, method: str, *arguments: object) -> tuple[Any, list[Event]]:
+        """Runs a method of worker.Session there. The first must be "open"."""
+        key = f"{self._key}-{uuid.uuid4().hex}" if self._opening else self._key
+        try:
+            task = self.cluster.client.submit(
+                _portable_task(), self._key.encode(), pickle.dumps((method, arguments)),
+                key=key, workers=[self.address], allow_other_workers=False,
+            )  # fmt: skip
+            self._opening = self._opening or task
+            reply = self._awaited(task)
+        except (KilledWorker, CancelledError) as error:
+            raise WorkerLost from error
+        if reply is None:
+            raise WorkerLost
+        if isinstance(reply, str):
+            raise WorkerUnfit(reply)
+        return pickle.loads(reply)  # type: ignore[no-any-return]
+
+    def _awaited(self, task: Any) -> bytes | str | None:
+        while self.address in self.cluster.workers and not self.cluster.ended.is_set():
+            with suppress(TimeoutError):
+                return task.result(timeout=POLL_SECONDS)  # type: ignore[no-any-return]
+        return None
+
+    def close(self) -> None:
+        self._opening = None
+
+
+def _portable_task() -> Callable[[bytes, bytes], bytes | str | None]:
+    """A local function travels as code. So the scheduler needs no mlrepromutate, and a worker can say that
+    it lacks it. A string is the reason for a failure.
+    """
+    wanted = VERSION
+
+    def task(key: bytes, request: bytes) -> bytes | str | None:
+        try:
+            from mlrepromutate.model.version import VERSION as installed
+
+            if installed != wanted:
+                return f"it has mlrepromutate {installed}, not {wanted}"
+            from mlrepromutate.cluster.worker import answer
+
+            return answer(key.decode(), request)
+        except ImportError as error:
+            return f"it needs mlrepromutate {wanted} installed ({error})"
+        except Exception as error:
+            return str(error) or repr(error)
+
+    return task
+
+
+@contextmanager
+def connect(address: str) -> Iterator[Cluster]:
+    # Dask logs a traceback for what we report in one line.
+    log = logging.getLogger("distributed")
+    level = log.level
+    log.setLevel(logging.CRITICAL)
+    try:
+        with _client(address) as client:
+            yield Cluster(client, address)
+    finally:
+        log.setLevel(level)
+
+
+@contextmanager
+def _client(address: str) -> Iterator[Any]:
+    try:
+        client: Any = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError, TypeError, RuntimeError, ImportError) as error:
+        cause = one_line(str(error.__cause__ or error).rpartition(">: ")[2])
+        raise MLReproMutateError(
+            f"--scheduler: cannot reach a Dask scheduler at {address}: {cause}"
+        ) from None
+    try:
+        yield client
+    finally:
+        with suppress(Exception):
+            client.close(timeout=CONNECT_SECONDS)
