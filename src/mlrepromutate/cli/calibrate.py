@@ -3,9 +3,12 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Exit, Option
+from typer import Exit
 
+from mlrepromutate.cli import flags
 from mlrepromutate.cli.console import err, out
+from mlrepromutate.cli.flags import flag
+from mlrepromutate.model.errors import MLReproMutateError
 from mlrepromutate.model.text import count_of, one_line
 
 if TYPE_CHECKING:
@@ -13,37 +16,28 @@ if TYPE_CHECKING:
 
 
 def command(
-    project: Annotated[Path, Argument(help="The project's folder.")] = Path(),
-    eval: Annotated[
-        str | None, Option(metavar="FILE", help="The file that defines eval_fn(prompt, cases).")
-    ] = None,
-    prompt: Annotated[
-        list[str] | None, Option(metavar="FILE", help="Calibrate on this file's prompt. Repeatable.")
-    ] = None,
-    runs: Annotated[int | None, Option(metavar="N", help="Scores of each prompt.  [default: 3]")] = None,
-    min_drop: Annotated[
-        float | None, Option(metavar="X", help="The drop of their median that counts.  [default: 0.15]")
-    ] = None,
-    timeout: Annotated[
-        float | None, Option(metavar="SECONDS", help="For each score.  [default: 300]")
-    ] = None,
-    python: Annotated[str | None, Option(metavar="PATH", help="The Python that runs the scorer.")] = None,
-    exclude: Annotated[
-        list[str] | None, Option(metavar="PATH", help="Leave this out of the sandbox. Repeatable.")
-    ] = None,
-    link: Annotated[
-        list[str] | None, Option(metavar="PATH", help="Share this with the sandbox, uncopied. Repeatable.")
-    ] = None,
+    project: flags.ProjectFolder = Path(),
+    eval: Annotated[str | None, flag(metavar="FILE", help="The file that defines eval_fn.")] = None,
+    prompt: flags.Prompts = None,
+    runs: Annotated[int | None, flag(metavar="N", help="Scores of each prompt. Default: 3.")] = None,
+    min_drop: Annotated[float | None, flag(metavar="X", help="The drop that counts. Default: 0.15.")] = None,
+    timeout: Annotated[float | None, flag(metavar="SECONDS", help="For each score. Default: 300.")] = None,
+    python: Annotated[str | None, flag(metavar="PATH", help="The Python that runs eval_fn.")] = None,
+    exclude: flags.Excluded = None,
+    link: Annotated[list[str] | None, flag(metavar="PATH", help="Share this path with the sandbox.")] = None,
 ) -> None:
-    """Try a scorer on five prompt mutations of known severity. Exit 1 if it misses a severe one."""
+    """Try a scorer on five prompt mutations of known severity."""
+    given = flags.given(locals())
+    from mlrepromutate.engine.settings import check_for_run, load_options, project_root
     from mlrepromutate.execution.stopping import stop_on_signals
     from mlrepromutate.llm.calibration import calibrate
     from mlrepromutate.llm.scoring import doubts_about
-    from mlrepromutate.model.options import Options
 
-    given = {"eval": eval, "prompt": prompt, "runs": runs, "min_drop": min_drop, "timeout": timeout}
-    given |= {"python": python, "exclude": exclude, "link": link}
-    root, options = project.resolve(), Options(**{k: v for k, v in given.items() if v is not None})
+    root = project_root(project)
+    options = load_options(root, given)
+    if options.eval is None:
+        raise MLReproMutateError("--eval is missing: name the file that defines eval_fn(prompt, cases)")
+    check_for_run(root, options)
     missed = 0
     with stop_on_signals() as stop:
         for calibration in calibrate(root, options, stop):

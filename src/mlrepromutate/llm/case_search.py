@@ -46,7 +46,7 @@ class CaseSearch:
         self.hunts = [self._hunt(survivor) for survivor in survivors]
 
     def run(self) -> Iterator[tuple[Hunt, ExpandedCase]]:
-        """Yields each hunt as it succeeds. Survivors take turns, so that each gets its share of the budget."""
+        """Yields each hunt as it succeeds. Survivors take turns, so that they share the budget."""
         turns = deque(hunt for hunt in self.hunts if hunt.waiting)
         while turns:
             hunt = turns.popleft()

@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from typing import Annotated, Any, ClassVar
 
 import msgspec
@@ -21,7 +22,7 @@ _FLAT_OBJECT = re.compile(r"\{[^{}]*\}")
 
 class _Judgement(msgspec.Struct):
     score: Share
-    reason: str = ""
+    reason: str | None = None
 
 
 class Judge(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -49,7 +50,7 @@ class Judge(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
                 f"the judgement of {self.judge_model} is unreadable: it should be a JSON object "
                 f"with a score from 0 to 1, and was {one_line(reply)!r}"
             ) from None
-        return Check(judgement.score >= self.threshold, judgement.score, judgement.reason)
+        return Check(judgement.score >= self.threshold, judgement.score, judgement.reason or "")
 
 
 class CriteriaJudge(Judge, frozen=True, kw_only=True):
@@ -81,15 +82,13 @@ class RubricJudge(Judge, frozen=True, kw_only=True):
 
 
 def _object_in(reply: str, output: str) -> Any:
-    """The judge's own object: one that it merely quotes from the judged text does not count."""
-    try:
-        value = parse_json(reply)
-    except ValueError:
-        (found,) = (text for text in _FLAT_OBJECT.findall(reply) if '"score"' in text)
-        value = parse_json(found)
-    if _squeezed(json.dumps(value, ensure_ascii=False)) in _squeezed(output):
-        raise ValueError("the judge repeated the text")
-    return value
+    """The judge's own object: one that its prose quotes from the judged text does not count."""
+    if reply.lstrip().startswith(("{", "```")):
+        with suppress(ValueError):
+            return parse_json(reply)
+    objects = (text for text in _FLAT_OBJECT.findall(reply) if '"score"' in text)
+    (own,) = (text for text in objects if _squeezed(text) not in _squeezed(output))
+    return parse_json(own)
 
 
 def _squeezed(text: str) -> str:

@@ -59,7 +59,8 @@ class Scorer:
         answer.unlink(missing_ok=True)
         no_verdict.unlink(missing_ok=True)
         root, limit = self._sandbox.root, self._options.timeout * self._options.runs
-        files = [self._folder / _SCRIPT.name, root / (self._options.eval or ""), request, answer]
+        scorer = self._sandbox.redirected(str(self._sandbox.project / (self._options.eval or "")))
+        files = [self._folder / _SCRIPT.name, scorer, request, answer]
         try:
             with self._sandbox.mutated(edits):
                 command = [self._python, *map(str, files)]

@@ -32,7 +32,8 @@ OPERATOR = Operator(
         ),
         Example(
             "Docstrings, and messages to people",
-            'def build_prompt():\n    """Never call this twice."""\n    raise ValueError("You are a guest. Do not do that.")\n',
+            'def build_prompt():\n    """Never call this twice."""\n'
+            '    raise ValueError("You are a guest. Do not do that.")\n',
         ),
         Example("Prose about prompts", "Never commit a key.\n", path="prompts/README.md"),
         Example(

@@ -11,9 +11,9 @@ _STYLE_WORDS = {
     "in detail": "briefly", "succinct": "verbose", "succinctly": "verbosely", "terse": "verbose",
     "verbose": "terse", "thorough": "cursory", "thoroughly": "superficially", "formal": "casual",
     "formally": "casually", "informal": "formal", "informally": "formally", "casual": "formal",
-    "casually": "formally", "polite": "blunt", "politely": "bluntly", "courteous": "blunt", "blunt": "tactful",
-    "friendly": "distant", "empathetic": "detached", "respectful": "dismissive", "cheerful": "gloomy",
-    "enthusiastic": "indifferent", "professionally": "casually",
+    "casually": "formally", "polite": "blunt", "politely": "bluntly", "courteous": "blunt",
+    "blunt": "tactful", "friendly": "distant", "empathetic": "detached", "respectful": "dismissive",
+    "cheerful": "gloomy", "enthusiastic": "indifferent", "professionally": "casually",
 }  # fmt: skip
 # These are about style only after "be" or "keep it", or before a word such as "tone".
 _AMBIGUOUS = {
@@ -25,7 +25,8 @@ _OPPOSITES = _STYLE_WORDS | _AMBIGUOUS
 _WORD = re.compile(rf"(?<![\w-])(?:(an?)\s+)?({'|'.join(_OPPOSITES)})(?![\w-])", re.IGNORECASE | re.ASCII)
 _STYLE_BEFORE = re.compile(r"(?i)\b(?:be|stay|remain|keep(?: \w+){1,3})(?: \w+,| \w+ and| and| very)* $")
 _STYLE_AFTER = re.compile(
-    r"(?i)(?:,? and \w+|, \w+)* (?:tone|style|manner|language|english|words|terms|sentences?|answers?|repl|respons|summar)"
+    r"(?i)(?:,? and \w+|, \w+)* "
+    r"(?:tone|style|manner|language|english|words|terms|sentences?|answers?|repl|respons|summar)"
 )
 
 

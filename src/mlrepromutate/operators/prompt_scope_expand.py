@@ -7,7 +7,8 @@ from mlrepromutate.sources.prompts.sentences import Change, Sentence
 
 _RESTRICTION = re.compile(
     r"""(?<![\w-])(?<!\bnot\ )(?<!\bthe\ )(?<!\bif\ )(?<!there\ are\ )(?<!there\ is\ )(?:
-        (?:only|solely|exclusively|nothing\ but)(?![\w-])(?:(?P<last>(?=[*_]*\s*(?:[.,;:!)]|$)))|\s+(?P<next>[a-z])?)?
+        (?:only|solely|exclusively|nothing\ but)(?![\w-])
+        (?:(?P<last>(?=[*_]*\s*(?:[.,;:!)]|$)))|\s+(?P<next>[a-z])?)?
       | (?P<limit>(?:limited|restricted|confined)\s+to\b)
       | (?P<order>(?:limit|restrict|confine)(?=\s+your)|stick(?=\s+to\b))
     )""",

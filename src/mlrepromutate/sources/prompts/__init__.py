@@ -1,1 +1,1 @@
-"""Prompts in files of their own, in Python and in configs: their sentences, and edits that keep them valid."""
+"""Prompts in text files, Python and configs: their sentences, and edits that keep them valid."""

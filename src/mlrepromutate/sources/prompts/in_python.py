@@ -48,6 +48,7 @@ def _slots(tree: ast.Module) -> Iterator[_Slot]:
         if isinstance(node, ast.Raise | ast.Assert | ast.JoinedStr):
             continue
         if isinstance(node, ast.Call) and _FOR_PEOPLE.fullmatch(last_name(node.func)):
+            yield from _option_default(node)
             pending += [(given, function) for given in node.args if isinstance(given, ast.Call)]
             continue
         function = node.name if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) else function
@@ -56,6 +57,12 @@ def _slots(tree: ast.Module) -> Iterator[_Slot]:
         for name, value in _messages(node):
             yield name, value, True
         pending += [(child, function) for child in ast.iter_child_nodes(node)]
+
+
+def _option_default(call: ast.Call) -> Iterator[_Slot]:
+    if default := _entries(call).get("default"):
+        names = [text_of(given) for given in call.args if is_string(given)]
+        yield from ((name, default, True) for name in names if naming.is_prompt_name(name))
 
 
 def _named_values(node: ast.AST, function: str) -> Iterator[tuple[str, ast.expr]]:

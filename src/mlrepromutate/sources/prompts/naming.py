@@ -9,7 +9,8 @@ ROLE = re.compile(
 SYSTEM_ROLES = ("system", "developer")
 
 _PROMPT_NAME = re.compile(
-    r"\b(?:prompts?|instructions?|persona|preamble)\b|^(?:default )?sys(?:tem)?(?: (?:message|msg|text|template))?$"
+    r"\b(?:prompts?|instructions?|persona|preamble)\b"
+    r"|^(?:default )?sys(?:tem)?(?: (?:message|msg|text|template))?$"
 )
 _OTHER_TEXT = re.compile(
     r"\b(?:install\w*|setup|usage|confirm\w*|help|error|warning|deprecat\w+)\b"

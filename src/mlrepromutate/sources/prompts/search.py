@@ -17,7 +17,8 @@ _CODE = (".py", ".pyw", ".ipynb")
 _CONFIGS = {".yaml": "yaml", ".yml": "yaml", ".toml": "toml", ".json": "json"}
 _TEXTS = {".txt", ".md", ".prompt", ".prompty", ".j2", ".jinja", ".jinja2", ".tmpl", ".mustache", ".hbs"}
 _MENTION = re.compile(
-    r"prompt|instruction|persona\b|preamble|system|developer|template|you are|you're|act as|your (?:name|role)|role"
+    r"prompt|instruction|persona\b|preamble|system|developer|template|role"
+    r"|you are|you're|act as|your name"
 )
 
 

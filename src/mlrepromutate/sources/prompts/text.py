@@ -15,7 +15,7 @@ ESCAPE = r"\\(?:u[dD][89abAB]..\\u....|u....|U........|x..|N\{[^}]*\}|[0-7]{1,3}
 
 
 class Letter(NamedTuple):
-    """One character of a prompt, and where it is written. One with no width, as in an f-string's field, stays."""
+    """A prompt's character, and where it is written. One with no width, as in an f-string's field, stays."""
 
     character: str
     start: int
