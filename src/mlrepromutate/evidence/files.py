@@ -14,7 +14,7 @@ from mlrepromutate.evidence.arrays import read_npy
 from mlrepromutate.evidence.logs import LEFT_OUT
 from mlrepromutate.evidence.noise import is_noise_label
 from mlrepromutate.evidence.paths import is_mlflow_metric
-from mlrepromutate.evidence.readings import Reading, Results, hashed, named, number_in
+from mlrepromutate.evidence.readings import Reading, Results, hashed, named, number_in, text_value
 from mlrepromutate.evidence.structures import read_structure
 from mlrepromutate.evidence.tables import read_csv
 from mlrepromutate.evidence.text import read_text
@@ -95,8 +95,14 @@ def _read_as_text(path: str, suffix: str, text: str, limit: int) -> Iterator[Rea
 
 
 def _read_text_file(path: str, text: str) -> Iterator[Reading]:
-    if not is_noise_label(PurePosixPath(path).stem):
-        yield from read_text(text, WHOLE)
+    if is_noise_label(PurePosixPath(path).stem):
+        return
+    readings = list(read_text(text, WHOLE))
+    yield from readings
+    if not readings and path.endswith(".txt"):
+        # A list of words, such as predicted labels.
+        lines = [line for line in text.splitlines() if not (re.search(r"\b\d", line) or is_noise_label(line))]
+        yield from (Reading(WHOLE, text_value(line), index) for index, line in enumerate(lines))
 
 
 def _json_values(text: str) -> object:

@@ -21,7 +21,7 @@ _NO_VALUE_FOLLOWS = r"(?!\s*[:=]?\s*-?\d)"
 
 DATE = (
     r"(?:19|20)\d\d(?:[-_./][01]?\d[-_./][0-3]?\d|[01]\d[0-3]\d)"
-    r"(?:[-_T]?\d\d(?:[-_:.hm]?\d\d){1,2}(?:[-_.]?\d+)?Z?)?"
+    r"(?:[-_T]?\d\d(?:[-_:.hm]?\d\d){1,2}(?:[-_.]?\d{3,9}(?![a-z\d]))?Z?)?"
 )
 _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 RANDOM_ID = rf"(?:{_UUID}|(?=\d*[a-f])(?=[a-f]*\d)(?!\d+e\d{{1,3}}\b)[0-9a-f]{{7,}})"
@@ -43,7 +43,7 @@ _UNITS = (
     rf" ?(?:[a-zA-Z]+ ?)?(?:/ ?|per )(?:s|sec|second|min|minute|hour)\b{_NO_VALUE_FOLLOWS}",
     rf"{_TIME_UNIT}(?:[\d.]+{_TIME_UNIT})*\b(?:/\w+)?",
     r" ?(?:[nµμm]s|secs?|(?:milli|micro)?seconds?|minutes?|hours?)\b(?! *=|: *\d)(?:/\w+)?",
-    rf" (?:{_TIME_UNIT}|fps|Hz)(?![\w'=:-]){_NO_VALUE_FOLLOWS}(?:/\w+)?",
+    rf" (?:(?!m\b){_TIME_UNIT}|fps|Hz)(?![\w'=:-]){_NO_VALUE_FOLLOWS}(?:/\w+)?",
     r" ?[kKMGT]i?B\b",
 )
 _IDS_AND_VERSIONS = (
@@ -62,8 +62,10 @@ _NOISE_WORD = re.compile(
     r"\b(?:(?:run|wall|date|up|[mc])?time|timings?|timer|timestamps?|durations?|elapsed|took|eta|latency|"
     r"dates?|clock|today|seconds|secs?|minutes|hours|millis|[nm]s|throughput|speed|speedup|fps|qps|mfu|"
     r"[tg]flops|p?pid|tid|uuid|memory|mem|rss|v?ram|host|hostname|port|cwd|paths?|dir|directory|version|"
-    r"commit|git|cpus?|cores|threads?|workers?|jobs|username|seeds?|random state)\b"
+    r"commit|git|cpus?|cores|threads?|workers?|jobs|username|(?<!per )(?<!by )seeds?|random state)\b"
 )
+# "accuracy over 5 seeds" and "error in minutes" are metrics.
+_QUALIFIER = re.compile(r" (?:over|across|with|for|on|at|in|of|using|by|after|per seed|\d+ seeds)\b")
 _NOISE_LABEL = re.compile(
     r"^(?:rate|times|now|ts|dt|wall|real|user|sys|start|end|year|month|day|hour|minute|second|python|cuda|"
     r"device|platform|process|run|job|v num|done in)$|"
@@ -82,8 +84,15 @@ def masked(text: str) -> str:
 @lru_cache(maxsize=4096)
 def is_noise_label(label: str) -> bool:
     words = _words(re.sub(r"/(s|sec)\b", r" per \1", label[-200:]))
-    after_last_metric = _METRIC.split(words)[-1]
-    return bool(_NOISE_WORD.search(after_last_metric) or _NOISE_LABEL.search(words))
+    *metrics, rest = _METRIC.split(words)
+    if metrics and _QUALIFIER.match(rest):
+        return False
+    return bool(_NOISE_WORD.search(rest) or _NOISE_LABEL.search(words))
+
+
+def is_noise_under(heading: str, label: str) -> bool:
+    """Under "Timings", "fit" is a time; under "Training finished", "accuracy" is still a result."""
+    return is_noise_label(label) or (is_noise_label(heading) and not names_a_metric(label))
 
 
 def names_a_metric(label: str) -> bool:

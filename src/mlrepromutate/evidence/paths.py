@@ -18,7 +18,8 @@ _NO_RESULTS = re.compile(
 )
 _MLFLOW_RUN = re.compile(r"(?:^|/)\d+/(?:models/m-)?[0-9a-f]{32}/(\w+)")
 _RANDOM = re.compile(
-    rf"(?<![a-z0-9]){RANDOM_ID}(?![a-z0-9])|(?<![a-z])tmp[a-z0-9_]{{8}}\b|(?<=\*-)[a-z0-9]{{8}}(?=/)"
+    rf"(?<![a-z0-9])(?:{RANDOM_ID}|[0-9a-f]{{8}})(?![a-z0-9])"
+    r"|(?<![a-z])tmp[a-z0-9_]{8}\b|(?<=\*-)[a-z0-9]{8}(?=/)"
 )
 _DATED = re.compile(
     rf"(?<!\d)(?:{DATE}|\d\d[-_.]\d\d[-_.](?:20)?\d\d|1\d{{9}}(?:\d{{3}})*(?:\.\d+)?|\d{{18}})(?!\d)"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
-from mlrepromutate.evidence.noise import MASK, is_noise_label
+from mlrepromutate.evidence.noise import MASK, is_noise_label, is_noise_under
 from mlrepromutate.evidence.readings import COUNTER, NUMBER, Reading, number_in
 
 # Digits that belong to a name, as in top-1, recall@10, R^2 and 5-fold, are no values.
@@ -14,7 +14,8 @@ _WRAPPER = re.compile(
     r"\b(?:np\.\w+|tensor|array|Array|tf\.Tensor)(?=\()"
     r"|,? *\b(?:dtype|grad_fn|device|requires_grad)[=:] ?[^\s,)]+"
 )
-_SEED = re.compile(r"((?:seed|random[_ ]state)['\"]?)[ =:#]+\d+\b(?!\.\d)", re.I)
+_PROCESS_ID = re.compile(rf"^[{MASK} \[\]-]*{MASK}[ \]-]*\[\d+\]")
+_SEED = re.compile(r"(?:seed|random[_ ]state)['\"]?[ =:#]+\d+\b(?!\.\d)", re.I)
 _FOLDS = re.compile(r"\b\d+(?=[- ]fold\b(?!:? *\d))", re.I)
 _COUNTER = re.compile(
     rf"(?:^|(?<=[,|;\[(\t{MASK}\d]))\s*({COUNTER})[ :=#\[]*(\d+)\b(?!\.\d)(?: ?(?:/|of) ?\d+)?\]?:?", re.I
@@ -40,7 +41,8 @@ def read_sentence(line: str, fallback: str) -> Iterator[Reading]:
         counters = []
     where = ", ".join(counters)
     for label, group in groupby(_labelled(line, fallback), key=lambda pair: pair[0]):
-        if not any(map(is_noise_label, label.split(": "))):
+        subject, _, own_words = label.rpartition(": ")
+        if not is_noise_under(subject, own_words):
             values = [number_in(token) for _, token in group]
             for index, value in enumerate(values):
                 position = (f"{where}, {index}" if where else index) if len(values) > 1 else where or None
@@ -48,7 +50,7 @@ def read_sentence(line: str, fallback: str) -> Iterator[Reading]:
 
 
 def tidy_label(text: str) -> str:
-    text = " ".join(re.sub(rf"[{MASK}'\"{{}}\[\]]", " ", text).split()).replace(" :", ":")
+    text = " ".join(re.sub(rf"[{MASK}'\"{{}}\[\]]", " ", text).split()).replace(" :", ":").replace("( )", "")
     text = text.lstrip(_PUNCTUATION + ")%").rstrip(_PUNCTUATION + "(")
     if text.count("(") != text.count(")"):
         text = " ".join(re.sub("[()]", " ", text).split())
@@ -57,8 +59,9 @@ def tidy_label(text: str) -> str:
 
 def _plain(line: str) -> str:
     """Without what would make a name depend on the mutated choice, or on a value's type."""
+    line = _PROCESS_ID.sub("", line)
     line = _THOUSANDS.sub(lambda found: found[0].replace(",", ""), _WRAPPER.sub("", line))
-    return _FOLDS.sub("k", _SEED.sub(rf"\1 {MASK}", line))
+    return _FOLDS.sub("k", _SEED.sub(MASK, line))
 
 
 def _labelled(line: str, fallback: str) -> Iterator[tuple[str, str]]:
@@ -87,7 +90,7 @@ def _labelled(line: str, fallback: str) -> Iterator[tuple[str, str]]:
 def _is_part_of_label(token: re.Match[str], before: str, after: str) -> bool:
     if token[0].startswith(MASK):
         # "accuracy on data/test.csv: 0.9"
-        return not tidy_label(after) and ":" in after and not is_noise_label(before)
+        return not _LETTER.search(after) and ":" in after and not is_noise_label(before)
     is_parameter = before.endswith("=") or (token[0].isdigit() and not before.rstrip().endswith(":"))
     return is_parameter and _LABEL_GOES_ON.match(token.string, token.end()) is not None
 

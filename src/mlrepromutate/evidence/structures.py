@@ -36,6 +36,7 @@ def _read_mapping(
 ) -> Iterator[Reading]:
     for key, item in data.items():
         name = re.sub(f"{MASK}+", "*", masked(str(key)[:200]))
-        if not is_noise_label(name) or (re.search(r"seed.?\d", name, re.I) and isinstance(item, dict)):
-            name = re.sub(r"(?i)(seed.?)\d+", r"\1*", name)
+        # {"seed_42": 0.9} holds a result, under a name that the mutation would change.
+        name, seeds = re.subn(r"(?i)(seed.?)\d+", r"\1*", name)
+        if seeds or not is_noise_label(name):
             yield from read_structure(item, f"{label}.{name}" if label else name, position)

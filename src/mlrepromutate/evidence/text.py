@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from mlrepromutate.evidence.logs import own_lines
-from mlrepromutate.evidence.noise import is_noise_label, masked
+from mlrepromutate.evidence.noise import is_noise_label, is_noise_under, masked
 from mlrepromutate.evidence.printed_tables import table_at
 from mlrepromutate.evidence.readings import Reading, text_value
 from mlrepromutate.evidence.sentences import read_sentence, tidy_label
@@ -28,7 +28,8 @@ def read_text(text: str, unlabelled: str) -> Iterator[Reading]:
     while index < len(lines):
         if table := table_at(masked_lines, index):
             header, rows, index = table
-            readings, heading = [] if is_noise_label(heading) else list(read_table(header, rows)), ""
+            readings = [r for r in read_table(header, rows) if not is_noise_under(heading, r.label)]
+            heading = ""
         else:
             end = _end_of_brackets(lines, index)
             line, masked_line = " ".join(lines[index:end]), " ".join(masked_lines[index:end])
@@ -68,8 +69,9 @@ def _read_literal(line: str) -> list[Reading]:
             readings = list(read_structure(parse(found[2]), label))
         except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             continue
+        kept = [r for r in readings if not is_noise_under(label, r.label.removeprefix(label))]
         # A reading without a value says that the line is understood and holds no result.
-        return [Reading(label, None)] if is_noise_label(label) or not readings else readings
+        return kept or [Reading(label, None)]
     return []
 
 

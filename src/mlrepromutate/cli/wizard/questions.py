@@ -9,6 +9,7 @@ from typing import Any
 import questionary
 from questionary import Choice
 from rich.filesize import decimal
+from rich.table import Table
 from rich.text import Text
 
 from mlrepromutate.api import detect_candidates
@@ -54,11 +55,15 @@ def ask_options(project: Path) -> Answers | None:
     if not candidates:
         out.print("Nothing to mutate here. `mlrepromutate operators` shows what is looked for.")
         return None
-    selection = _ask_operators(candidates, configured)
-    selection |= _ask_file([c for c in candidates if c.operator in selection["operator"]])
-    if len(selection) > 1:
-        candidates = _search(root, selection)
-    candidates = [c for c in candidates if c.operator in selection["operator"]]
+    usual = set(configured.operator) or {name for name, o in all_operators().items() if not o.opt_in}
+    chosen = _ask_operators(candidates, usual)
+    selection = _ask_file([c for c in candidates if c.operator in chosen])
+    if selection:
+        candidates = _search(root, {"operator": tuple(all_operators()), **selection})
+    present = {c.operator for c in candidates}
+    if present & chosen != present & usual:
+        selection["operator"] = tuple(sorted(present & chosen))
+    candidates = [c for c in candidates if c.operator in chosen]
     answers = {"command": _ask_command(root, candidates, configured), **selection, **_ask_mode(configured)}
     if answers.get("execution_mode", configured.execution_mode) == "sandbox":
         answers |= _ask_dependency_mode(candidates, configured) | _ask_exclusions(
@@ -82,17 +87,13 @@ def _show_warning(event: Event) -> None:
         out.print(f"warning: {one_line(event.text, 500)}", style="yellow")
 
 
-def _ask_operators(candidates: Sequence[Candidate], configured: Options) -> Answers:
+def _ask_operators(candidates: Sequence[Candidate], ticked: set[str]) -> set[str]:
     counts, known = Counter(c.operator for c in candidates), all_operators()
-    ticked = configured.operator or [name for name in counts if not known[name].opt_in]
     width = max(map(len, counts)) + 8
     titles = {
         name: f"{f'{name} ({count})':{width}}{known[name].summary}" for name, count in counts.most_common()
     }
-    choices = [
-        Choice(printable(title[: out.width - 6]), name, checked=name in ticked)
-        for name, title in titles.items()
-    ]
+    choices = [Choice(_fitted(title), name, checked=name in ticked) for name, title in titles.items()]
     chosen = questionary.checkbox(
         "Operators, with their candidates:",
         choices,
@@ -100,7 +101,7 @@ def _ask_operators(candidates: Sequence[Candidate], configured: Options) -> Answ
         instruction=_TICK_KEYS,
         style=_STYLE,
     ).unsafe_ask()
-    return {"operator": tuple(sorted(chosen))}
+    return set(chosen)
 
 
 def _ask_file(candidates: Sequence[Candidate]) -> Answers:
@@ -185,14 +186,21 @@ def _ask_exclusions(root: Path, candidates: Sequence[Candidate], configured: Opt
     return {"exclude": (*configured.exclude, *chosen)} if chosen else {}
 
 
+def _fitted(title: str) -> str:
+    room = out.width - len(" » ● ") - 1
+    return printable(title if len(title) <= room else title[: room - 1] + "…")
+
+
 def _select(question: str, choices: Sequence[Choice], default: str | None = None) -> str:
     return str(questionary.select(question, choices, default, instruction=" ", style=_STYLE).unsafe_ask())
 
 
 def _preview(candidates: Sequence[Candidate]) -> None:
     out.print(f"\n{count_of(len(candidates), 'candidate')}:", style="bold")
+    table = Table.grid(padding=(0, 2))
     for c in candidates[:PREVIEWED]:
-        edit = f"{one_line(c.original, 30)} -> {one_line(c.replacement, 30) or '(nothing)'}"
-        out.print(Text.assemble(f"  {one_line(c.location)}  ", (edit, "yellow"), (f"  {c.operator}", "dim")))
+        edit = Text(f"{one_line(c.original, 30)} -> {one_line(c.replacement, 30) or '(nothing)'}", "yellow")
+        table.add_row(Text(f"  {c.operator}", "dim"), Text(one_line(c.location)), edit)
+    out.print(table)
     if len(candidates) > PREVIEWED:
         out.print(f"  ... and {len(candidates) - PREVIEWED:,} more")

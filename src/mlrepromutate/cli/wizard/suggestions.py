@@ -6,7 +6,7 @@ import shlex
 import shutil
 import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import count
 from pathlib import Path, PurePosixPath
@@ -37,8 +37,11 @@ def commands(root: Path, candidates: Sequence[Candidate]) -> list[str]:
             rb"^(test|check|validate|reproduce)\s*:(?!=)", (root / "Makefile").read_bytes(), re.M
         )
         found += [f"make {target.decode()}" for target in targets]
-    for script in list(_scripts(files, candidates))[:_MOST_SCRIPTS]:
-        found.append(f"{python if script.endswith('.py') else 'bash'} {shlex.quote(script)}")
+    for script in _scripts(files, candidates)[:_MOST_SCRIPTS]:
+        command = f"{python if script.endswith('.py') else 'bash'} {shlex.quote(script)}"
+        # No test executes an example, so where only that was chosen it is its own best check.
+        is_the_chosen_example = "/" in script and all(c.target == script for c in candidates)
+        found.insert(0 if is_the_chosen_example else len(found), command)
     return list(dict.fromkeys(found))
 
 
@@ -72,7 +75,7 @@ def _python(root: Path) -> str:
     return next((python for python in own if (root / python).exists()), "python")
 
 
-def _scripts(files: Sequence[str], candidates: Sequence[Candidate]) -> Iterator[str]:
+def _scripts(files: Sequence[str], candidates: Sequence[Candidate]) -> list[str]:
     scripts = [file for file in files if file.endswith((".py", ".sh"))]
     near_top = [file for file in scripts if "/" not in file or file.rpartition("/")[0] in _SCRIPT_FOLDERS]
     likely = [
@@ -82,4 +85,4 @@ def _scripts(files: Sequence[str], candidates: Sequence[Candidate]) -> Iterator[
         is_script = "/" not in target or target.partition("/")[0] in _SCRIPT_FOLDERS
         if is_script and target.endswith((".py", ".sh")) and target != "setup.py":
             likely.append(target)
-    return iter(dict.fromkeys(likely))
+    return list(dict.fromkeys(likely))
