@@ -1,7 +1,8 @@
 """How many result-changing survivors a recorded guard kills, and how often it raises a false alarm.
 
 From the repository's root: python -m benchmarks.guard [CASE...]
-Takes every corpus case that runs an example script, and prints the table of docs/guard.md.
+Takes every corpus case that runs an example script, mutates that script with the default operators,
+and prints the table of docs/guard.md.
 """
 
 import argparse
@@ -35,7 +36,8 @@ def measure(name, scratch):
 
     def mutations(validation, *flags):
         report = scratch / "report.json"
-        done = execute(TOOL, "run", ".", "--command", validation, "--json-out", report, *flags)
+        flags += ("--python-file", command.split()[1], "--json-out", report)
+        done = execute(TOOL, "run", ".", "--command", validation, *flags)
         if done.returncode:
             sys.exit(f"{name}: {done.stdout}{done.stderr}")
         return json.loads(report.read_bytes())["mutations"]
@@ -44,7 +46,8 @@ def measure(name, scratch):
     if recording.returncode:
         return f"| {name} | refused: {recording.stderr.removeprefix('error: ').split(',')[0]} | | | |"
     guarded = json.loads((root / "mlrepromutate.guard.json").read_bytes())["guards"]["default"]["results"]
-    moved = [m["id"] for m in mutations(command) if m["outcome"] == "survived" and m["evidence"]["changes"]]
+    before = mutations(command)
+    moved = [m["id"] for m in before if m["outcome"] == "survived" and m["evidence"]["changes"]]
     only = [word for mutant in moved for word in ("--only", mutant)]
     after = mutations(f"{shlex.quote(TOOL)} guard check", *only) if moved else []
 

@@ -51,6 +51,7 @@ class Trap:
         ("m.yaml", "f1: 1e-3\ndate: 2026-01-05\nfolds: [0.5]\n", {": f1": 0.001, ": folds[0]": 0.5}),
         ("m.csv", "model,acc,seconds\nrf,0.9,1\nsvm,0.8,1\n", {": acc [rf]": 0.9, ": acc [svm]": 0.8}),
         ("m.csv", "metric;value\r\nacc;0.9\r\nelapsed;1\r\n", {": acc": 0.9}),
+        ("m.csv", "Results\n# made by a, b\nmodel;acc;time\n \nrf;0,9;1,5\n", {": acc [rf]": 0.9}),
         ("m.csv", "acc,0.9\nelapsed,1\n", {": acc": 0.9}),
         ("m.tsv", "epoch\tloss\n1\t0.5\n", {": loss [epoch 1]": 0.5}),
         ("m.csv", "label\ncat\ndog\n", {": label[0]": "cat", ": label[1]": "dog"}),

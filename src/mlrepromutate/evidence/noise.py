@@ -92,7 +92,7 @@ def is_noise_label(label: str) -> bool:
 
 def is_noise_under(heading: str, label: str) -> bool:
     """Under "Timings", "fit" is a time; under "Training finished", "accuracy" is still a result."""
-    return is_noise_label(label) or (is_noise_label(heading) and not names_a_metric(label))
+    return is_noise_label(heading) and not names_a_metric(label)
 
 
 def names_a_metric(label: str) -> bool:

@@ -42,7 +42,7 @@ def read_sentence(line: str, fallback: str) -> Iterator[Reading]:
     where = ", ".join(counters)
     for label, group in groupby(_labelled(line, fallback), key=lambda pair: pair[0]):
         subject, _, own_words = label.rpartition(": ")
-        if not is_noise_under(subject, own_words):
+        if not (is_noise_label(own_words) or is_noise_under(subject, own_words)):
             values = [number_in(token) for _, token in group]
             for index, value in enumerate(values):
                 position = (f"{where}, {index}" if where else index) if len(values) > 1 else where or None

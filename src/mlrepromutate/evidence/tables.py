@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
+from itertools import dropwhile, zip_longest
 
 from mlrepromutate.evidence.noise import is_noise_label
 from mlrepromutate.evidence.readings import COUNTER, LONGEST_SERIES, Reading, number_in, text_value
@@ -17,7 +17,13 @@ _VALUE_COLUMN = re.compile(r"|value|DataLoader 0", re.I)
 def read_csv(text: str) -> Iterator[Reading]:
     sample = re.sub(r'"[^"]*"', "", text[:4096])
     delimiter = max("\t;,", key=lambda mark: sum(mark in line for line in sample.splitlines()))
-    rows = [row for row in csv.reader(io.StringIO(text, newline=""), delimiter=delimiter) if any(row)]
+    parsed = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
+    rows = [row for row in parsed if "".join(row).strip() and not row[0].startswith("# ")]
+    if len(rows) > 2 and len(rows[0]) == 1 < len(rows[-1]):
+        rows = list(dropwhile(lambda title: len(title) == 1, rows))
+    if delimiter == ";":
+        # As R's write.csv2 and much of Europe write decimals.
+        rows = [[re.sub(r"^(-?\d+),(\d+)$", r"\1.\2", cell) for cell in row] for row in rows]
     has_header = len(rows) > 1 and (not rows[0][0] or not any(map(is_number, rows[0])))
     return read_table(rows[0], rows[1:]) if has_header else read_table([], rows)
 
