@@ -5,9 +5,13 @@ import os
 import subprocess
 import sys
 import time
+import venv
 from dataclasses import dataclass
 from pathlib import Path
 from textwrap import dedent
+from unittest import mock
+
+import mlrepromutate
 
 REPOSITORY = Path(__file__).parent.parent
 TOOL = str(Path(sys.executable).with_name("mlrepromutate"))
@@ -72,6 +76,24 @@ class Scratch:
     def run(self, command, *flags, operator="random-seed"):
         self.report_path.unlink(missing_ok=True)
         return self.cli(*self.run_arguments(command, *flags, operator=operator))
+
+    def mutate(self, command, operator="random-seed", **options):
+        """Through the Python API, which spares a test the start-up. Notices are kept in `said`."""
+        self.said = ""
+
+        def listen(event):
+            self.said += getattr(event, "text", "") + "\n"
+
+        with mock.patch.dict(os.environ, self.env, clear=True):
+            return mlrepromutate.run(self.root, command, operator=operator, on_event=listen, **options)
+
+    def verdicts(self, command, **options):
+        return [mutation.outcome for mutation in self.mutate(command, **options).mutations]
+
+    def new_environment(self, folder):
+        """An empty virtual environment: its Python, and its site-packages."""
+        venv.create(folder, symlinks=True)
+        return folder / "bin" / "python", next(folder.glob("lib/*/site-packages"))
 
     def start(self, command, *flags):
         return subprocess.Popen(

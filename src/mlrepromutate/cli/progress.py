@@ -76,8 +76,8 @@ class _Display:
 
 
 def _is_routine(mutation: Mutation) -> bool:
-    never_executed = mutation.outcome is Outcome.SURVIVED and mutation.evidence.reached is False
-    return never_executed or mutation.outcome is Outcome.BASELINE_FAIL
+    is_idle = mutation.evidence.reached is False or "group_size" in mutation.result_metadata
+    return (is_idle and mutation.outcome is Outcome.SURVIVED) or mutation.outcome is Outcome.BASELINE_FAIL
 
 
 def _line(mutation: Mutation) -> Text:

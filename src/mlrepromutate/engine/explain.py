@@ -47,12 +47,14 @@ def explained(
     )
 
 
-def explained_in_group(mutant: Mutant, verdict: Verdict, size: int, command: str) -> Mutation:
+def explained_in_group(mutant: Mutant, verdict: Verdict, reach: Reach, size: int, command: str) -> Mutation:
     """The shared run had the baseline's results, so its output is not stored once per member."""
     execution = verdict.shown.execution
     evidence = Evidence()
     if verdict.outcome is Outcome.SURVIVED:
-        evidence = Evidence(reached=False, advice=advise(mutant, Evidence(reached=False), command))
+        evidence = Evidence(
+            reached=reach.reached, advice=advise(mutant, Evidence(reached=reach.reached), command)
+        )
     return judged(
         mutant.candidate,
         verdict.outcome,

@@ -94,9 +94,8 @@ class Judge:
                 self._doubts.append(doubt)
         elif last.passed and not changes_between(self._stable, last.results):
             for mutant in batch:
-                self._record(
-                    explained_in_group(mutant, survived(mutant, attempts), len(batch), self._command)
-                )
+                verdict, reach = survived(mutant, attempts), self._reach.get(mutant.candidate.id, Reach())
+                self._record(explained_in_group(mutant, verdict, reach, len(batch), self._command))
         else:
             self._waiting.extend([batch[: len(batch) // 2], batch[len(batch) // 2 :]])
 

@@ -12,12 +12,11 @@ from mlrepromutate.engine.explain import shortened
 from mlrepromutate.engine.job import Job
 from mlrepromutate.engine.judge import Judge
 from mlrepromutate.engine.plan import Batch, batches_of, runs_in
-from mlrepromutate.engine.reach import Reach, reach_from, sites_of
+from mlrepromutate.engine.reach import Reach, sites_of
 from mlrepromutate.engine.resume import Progress
 from mlrepromutate.engine.side_effects import warn_of_installs, warn_of_writes
-from mlrepromutate.engine.traps import proven_unreached
+from mlrepromutate.engine.survey import survey
 from mlrepromutate.engine.warm_start import warm_up
-from mlrepromutate.execution.command import is_plain_python
 from mlrepromutate.model.candidates import Mutant
 from mlrepromutate.model.events import BaselineFinished, Judged, Notice, Planned
 from mlrepromutate.model.report import Evidence, Mutation, Outcome
@@ -130,27 +129,12 @@ class Bench:
             )
 
     def _baseline_with_reach(self) -> Baseline:
-        job, worker = self._job, self._crew.first
-        worker.open()
-        sites = sites_of(job.mutants, lambda path: (job.root / path).read_bytes())
+        job = self._job
+        mutants = [mutant for mutant in job.mutants if not self._is_resolved(mutant)]
+        sites = sites_of(mutants, lambda path: (job.root / path).read_bytes())
         baseline = run_baseline(job, self._crew, sites)
-        if baseline.failure is None and baseline.probed is None:
-            job.emit(
-                Notice("The command fails under the probe, so which candidates execute is unknown.", "detail")
-            )
-        if baseline.probed is None:
-            return baseline
-        self._reach = reach_from(sites, baseline.probed)
-        is_all_seen = is_plain_python(job.options.command or "") and baseline.probed.prefixes
-        if baseline.probed.is_blind or not is_all_seen:
-            doubtful = [m for m in job.mutants if self._reach.get(m.candidate.id) == Reach(False)]
-            proven = (
-                []
-                if job.options.plain
-                else proven_unreached(worker, doubtful, baseline.stable or {}, self._crew.home / "traps")
-            )
-            for identifier in {m.candidate.id for m in doubtful} - {m.candidate.id for m in proven}:
-                del self._reach[identifier]
+        if baseline.failure is None:
+            self._reach = survey(job, self._crew, baseline, sites, mutants)
         return baseline
 
     def _is_resolved(self, mutant: Mutant) -> bool:

@@ -11,11 +11,11 @@ Batch = tuple[Mutant, ...]
 
 
 def batches_of(mutants: Iterable[Mutant], reach: Mapping[str, Reach]) -> list[Batch]:
-    """Those known not to execute are grouped, as far as their edits fit together. The rest run alone."""
+    """Idle ones are grouped, as far as their edits fit together. The rest run alone."""
     alone: list[Batch] = []
     groups: list[_Group] = []
     for mutant in mutants:
-        if reach.get(mutant.candidate.id, Reach()).reached is not False:
+        if not reach.get(mutant.candidate.id, Reach()).is_idle:
             alone.append((mutant,))
         elif not any(group.take(mutant) for group in groups):
             groups.append(_Group())

@@ -22,6 +22,11 @@ class Reach(NamedTuple):
 
     reached: bool | None = None
     tests: tuple[str, ...] = ()
+    # The baseline does not depend on it, so it can share a run with others like it.
+    is_idle: bool = False
+
+
+NEVER = Reach(False, is_idle=True)
 
 
 def sites_of(mutants: Iterable[Mutant], read: Callable[[str], bytes]) -> Sites:
@@ -81,5 +86,5 @@ def reach_from(sites: Sites, trace: Trace) -> dict[str, Reach]:
                 reach[key] = Reach(True, tuple(sorted(tests - {""})[:_MOST_TESTS]))
             # A dataclass hands its fields on without naming them.
             elif trace.unmarked.isdisjoint((key, path)) and not (kind == "field" and is_defined):
-                reach[key] = Reach(False)
+                reach[key] = NEVER
     return reach

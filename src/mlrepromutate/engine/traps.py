@@ -1,13 +1,16 @@
-"""Where code may have run out of the probe's sight, shows by a real run that candidates do not execute.
+"""Where the probe cannot vouch for a candidate, shows by a real run that the command does not depend on it.
 
-Each file gets a first statement that leaves a marker when the file runs unseen. Each number also gets a
-value of its own, so that a check which compares two of them cannot be fooled by both moving together.
+A Python file gets a first statement that leaves a marker when the file runs unseen, and any other file a first
+line that no parser accepts. Each number also gets a value of its own, so that a check which compares two of
+them cannot be fooled by both moving together.
 """
 
 import codecs
+import re
 import tokenize
-from collections.abc import Sequence
-from itertools import accumulate
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from itertools import accumulate, count
 from pathlib import Path
 
 from mlrepromutate.engine.worker import Worker
@@ -15,36 +18,58 @@ from mlrepromutate.evidence.compare import changes_between
 from mlrepromutate.evidence.results import Results
 from mlrepromutate.model.candidates import Edit, Mutant
 
-_TRAP = "getattr(__import__('builtins'), '_mlrepromutate_trap', __import__('os').makedirs)({}, 511, True)"
+_PYTHON_TRAP = (
+    "getattr(__import__('builtins'), '_mlrepromutate_trap', __import__('os').makedirs)({}, 511, True)\n"
+)
+_UNPARSABLE = b')]}" mlrepromutate removes this line again\n'
 _LAYOUT = (tokenize.ENCODING, tokenize.COMMENT, tokenize.NL)
+# Looking for the file that spoils a trap run is worth one run for this many candidates.
+_CANDIDATES_PER_RUN = 4
 
 
-def proven_unreached(
-    worker: Worker, mutants: Sequence[Mutant], stable: Results, markers: Path
-) -> list[Mutant]:
-    paths = sorted({mutant.candidate.target for mutant in mutants})
-    marker_of = {path: markers / str(index) for index, path in enumerate(paths)}
+def files_that_do_not_matter(
+    worker: Worker, mutants: Sequence[Mutant], opened: Collection[str], stable: Results, markers: Path
+) -> set[str]:
+    """The files in which none of these mutants matters. Those that were `opened` stay readable."""
+    by_path = defaultdict(list)
+    for mutant in mutants:
+        by_path[mutant.candidate.target].append(mutant)
+    marker_of = {path: markers / str(index) for index, path in enumerate(by_path)}
+    traps, values = {}, count(1009)
     worker.workspace.reset()
-    contents = {path: (worker.workspace.root / path).read_bytes() for path in paths}
-    traps = {path: trap for path in paths if (trap := _trap(path, contents[path], marker_of[path]))}
-    while traps:
-        trapped = [mutant for mutant in mutants if mutant.candidate.target in traps]
-        attempt = worker.attempt([*traps.values(), *_distinct_numbers(trapped)])
-        sprung = {path for path in traps if marker_of[path].exists()}
-        if attempt.passed and not changes_between(stable, attempt.results):
-            return [mutant for mutant in trapped if mutant.candidate.target not in sprung]
-        if not sprung:
+    for path, its_mutants in by_path.items():
+        numbers = list(_distinct_numbers(its_mutants, values))
+        if not path.endswith(".py"):
+            traps[path] = numbers if path in opened else [Edit(path, 0, b"", _UNPARSABLE), *numbers]
+        elif trap := _python_trap(path, (worker.workspace.root / path).read_bytes(), marker_of[path]):
+            traps[path] = [trap, *numbers]
+    cleared: set[str] = set()
+    waiting = [sorted(traps, key=lambda path: not path.endswith(".py"))] if traps else []
+    for _ in range(3 + len(mutants) // _CANDIDATES_PER_RUN):
+        if not waiting:
             break
-        traps = {path: trap for path, trap in traps.items() if path not in sprung}
-    return []
+        paths = waiting.pop(0)
+        attempt = worker.attempt([edit for path in paths for edit in traps[path]])
+        unsprung = [path for path in paths if not marker_of[path].exists()]
+        if attempt.passed and not changes_between(stable, attempt.results):
+            cleared.update(unsprung)
+        elif unsprung != paths:
+            waiting += filter(None, [unsprung])
+        elif len(paths) > 1:
+            waiting += [paths[: len(paths) // 2], paths[len(paths) // 2 :]]
+    return cleared
 
 
-def _distinct_numbers(mutants: Sequence[Mutant]) -> list[Edit]:
-    numbers = {(e.path, e.start, e.before) for mutant in mutants for e in mutant.edits if e.before.isdigit()}
-    return [Edit(*number, b"%d" % value) for value, number in enumerate(sorted(numbers), 10_007)]
+def _distinct_numbers(mutants: Sequence[Mutant], values: Iterator[int]) -> Iterator[Edit]:
+    places = {
+        (edit.path, edit.start + number.start(), number[0])
+        for edit, is_pin in ((m.edits[0], m.candidate.operator == "dependency-pin") for m in mutants)
+        if (number := (re.search if is_pin else re.fullmatch)(rb"\d+", edit.before))
+    }
+    return (Edit(*place, b"%d" % next(values)) for place in sorted(places))
 
 
-def _trap(path: str, content: bytes, marker: Path) -> Edit | None:
+def _python_trap(path: str, content: bytes, marker: Path) -> Edit | None:
     """On a line of its own, after the docstring and the `__future__` imports."""
     text = content.removeprefix(codecs.BOM_UTF8)
     lines = text.splitlines(keepends=True)
@@ -61,7 +86,7 @@ def _trap(path: str, content: bytes, marker: Path) -> Edit | None:
             )
             if at_start and not must_lead and token.type != tokenize.ENDMARKER:
                 return Edit(
-                    path, starts[token.start[0] - 1], b"", _TRAP.format(ascii(str(marker))).encode() + b"\n"
+                    path, starts[token.start[0] - 1], b"", _PYTHON_TRAP.format(ascii(str(marker))).encode()
                 )
             at_start, is_first = token.type == tokenize.NEWLINE, False
     except (tokenize.TokenError, SyntaxError, ValueError):

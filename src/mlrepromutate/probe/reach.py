@@ -37,8 +37,7 @@ class Recorder:
 
         def on_exec(code: Any) -> None:
             watch_exec(code)
-            path = code.co_filename
-            own = None if path.startswith("<") else self._scene.own(path)
+            own = self._scene.own(code.co_filename)
             self._preload.note_module(own is not None)
             if own in self._sites and own not in self._marked:
                 self._scene.log("unmarked", own)

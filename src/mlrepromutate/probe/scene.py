@@ -57,7 +57,7 @@ class Scene:
 
     def own(self, path: str) -> str | None:
         """The relative path of one of the workspace's own files; None for any other, installed ones too."""
-        relative = inside(self.real(path), self.root)
+        relative = None if path.startswith("<") else inside(self.real(path), self.root)
         return None if relative is None or "site-packages/" in relative else relative
 
     def redirected(self, path: str) -> str:

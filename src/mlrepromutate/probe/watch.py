@@ -16,13 +16,8 @@ if TYPE_CHECKING:
 _WRITING = os.O_WRONLY | os.O_RDWR
 # These read source files to import or to show them.
 _SOURCE_READERS = (
-    "importlib",
-    "_frozen_importlib",
-    "linecache",
-    "tokenize",
-    "_pytest",
-    __name__.split(".")[0],
-)
+    "importlib", "_frozen_importlib", "zipimport", "linecache", "tokenize", "_pytest", "_mlrepromutate_probe",
+)  # fmt: skip
 _NOT_FILES = ("/dev/", "/proc/", "/sys/")
 
 
@@ -42,7 +37,9 @@ def watchers(scene: Scene) -> dict[str, Callable[..., None]]:
         path = os.fsdecode(path)
         if flags & _WRITING:
             _note_write(scene, path)
-        elif os.path.basename(path) in scene.target_names and not _is_source_reader():
+        elif os.path.basename(path) in scene.target_names and not (
+            path.endswith(".py") and _is_source_reader()
+        ):
             if scene.own(path) in scene.targets:
                 scene.log("read", scene.own(path))
             _note_use(scene, path)

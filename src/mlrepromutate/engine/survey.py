@@ -1,0 +1,49 @@
+"""Sorts candidates by what the baseline showed: which execute, and which can share a run."""
+
+from collections.abc import Sequence
+
+from mlrepromutate.engine.baseline import Baseline
+from mlrepromutate.engine.crew import Crew
+from mlrepromutate.engine.job import Job
+from mlrepromutate.engine.reach import NEVER, Reach, reach_from
+from mlrepromutate.engine.traps import files_that_do_not_matter
+from mlrepromutate.execution.command import is_plain_python
+from mlrepromutate.execution.hook import Sites
+from mlrepromutate.model.candidates import Mutant
+from mlrepromutate.model.events import Notice
+
+_CODE = (".py", ".ipynb", ".sh", ".bash")
+# Whether a value in a data file "executes" is not known even where the file is never opened.
+_UNUSED_DATA = Reach(None, is_idle=True)
+
+
+def survey(
+    job: Job, crew: Crew, baseline: Baseline, sites: Sites, mutants: Sequence[Mutant]
+) -> dict[str, Reach]:
+    """By candidate id; one that is missing has an unknown reach."""
+    trace = baseline.probed
+    if trace is None:
+        job.emit(
+            Notice("The command fails under the probe, so which candidates execute is unknown.", "detail")
+        )
+        return {}
+    reach = reach_from(sites, trace)
+    sees_all = is_plain_python(job.options.command or "") and trace.prefixes and not trace.is_blind
+    doubtful = []
+    for mutant in mutants:
+        candidate = mutant.candidate
+        is_opened = candidate.target not in sites and candidate.target in trace.used
+        # Tools open pyproject.toml for their own settings, and rarely look at its pins.
+        if candidate.target not in sites and (not is_opened or candidate.operator == "dependency-pin"):
+            reach[candidate.id] = NEVER if candidate.target.endswith(_CODE) else _UNUSED_DATA
+        if reach.get(candidate.id, Reach()).is_idle and (is_opened or not sees_all):
+            doubtful.append(mutant)
+    cleared: set[str] = set()
+    # A trap run pays where it saves runs, or turns "unknown" into "never executed".
+    if not job.options.plain and (len(doubtful) > 2 or any(reach[m.candidate.id] == NEVER for m in doubtful)):
+        stable, markers = baseline.stable or {}, crew.home / "traps"
+        cleared = files_that_do_not_matter(crew.first, doubtful, trace.used, stable, markers)
+    for mutant in doubtful:
+        if mutant.candidate.target not in cleared:
+            del reach[mutant.candidate.id]
+    return reach
