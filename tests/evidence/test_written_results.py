@@ -103,6 +103,10 @@ def test_the_time_of_writing_is_no_part_of_a_hash(written):
     assert saved_at(10) == saved_at(20) and len(saved_at(10)) == 3
 
 
+def test_a_binary_file_that_holds_the_projects_path_is_noise(written, project):
+    assert written({"a.pkl": pickle.dumps({"out": str(project.root / "out")})}) == {}
+
+
 def test_a_large_array_shows_a_real_change_and_no_rounding(written):
     array = numpy.random.default_rng(0).normal(size=(100, 50))
     before = written({"a.npy": npy(array)})

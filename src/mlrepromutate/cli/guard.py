@@ -37,7 +37,7 @@ Timeout = Annotated[
 ]
 
 
-@command.command()
+@command.command(short_help="Store the stable results of a command.")
 def record(
     command: Annotated[
         str | None,
@@ -78,9 +78,7 @@ def record_and_show(
         guard, unstable, old = guards.record(
             guards.Runner(root, stop, _limit(timeout)), name, command, runs, show_progress
         )
-    print(
-        f"Recorded {count_of(len(guard.results), 'result')} as the guard {name!r}; {runs} runs agreed on them:"
-    )
+    print(f"Recorded the guard {name!r}; {runs} runs agreed on {count_of(len(guard.results), 'result')}:")
     print(*_table([(one_line(key, 80), _shown(value)) for key, value in guard.results.items()], 10), sep="\n")
     if unstable:
         print(f"Left out as unstable: {some_of(unstable, 10)}")
@@ -92,7 +90,7 @@ def record_and_show(
         print(f"Changed since the last recording: {some_of([change.name for change in moved], 10)}")
 
 
-@command.command()
+@command.command(short_help="Exit 1 where a recorded result moved or vanished.")
 def check(
     name: Annotated[
         list[str] | None, typer.Option("--name", metavar="NAME", help="Check only this guard; repeatable.")

@@ -45,7 +45,7 @@ def read_file(root: Path, path: str, limit: int, start: int = 0) -> Results:
             if is_whole:
                 return results
         digest = _hash(root, file, start, limit * _HASHED_PER_PARSED_BYTE)
-    return {**results, f"{WHOLE} [hash]" if results else WHOLE: digest}
+    return results if digest is None else {**results, f"{WHOLE} [hash]" if results else WHOLE: digest}
 
 
 def _ends(file: io.BufferedReader, start: int, limit: int) -> tuple[bytes, bool]:
@@ -154,15 +154,16 @@ def _read_npz(content: bytes, limit: int) -> Iterator[Reading]:
                 yield from read_npy(archive.read(name), label)
 
 
-def _hash(root: Path, file: io.BufferedReader, start: int, limit: int) -> str:
+def _hash(root: Path, file: io.BufferedReader, start: int, limit: int) -> str | None:
     """Leaves out the time of writing, which archives, PDF and SVG carry. A huge file counts by its ends."""
+    content, is_whole = _ends(file, start, limit)
+    size = b"" if is_whole else str(file.tell() - start).encode()
+    if content.startswith((b"%PDF", b"%!PS", b"<")):
+        return hashed(_EMBEDDED_DATE.sub(b"", _without_root(root, content)))
+    if os.fsencode(root) in content:
+        return None  # Such as a checkpoint that keeps its options: it differs in every copy of the project.
     with suppress(zipfile.BadZipFile, ValueError, NotImplementedError), zipfile.ZipFile(file) as archive:
         members = [m for m in archive.infolist() if not _ARCHIVE_METADATA.search(m.filename)]
         return hashed(repr(sorted((member.CRC, member.file_size) for member in members)))
-    content, is_whole = _ends(file, start, limit)
-    size = b"" if is_whole else str(file.tell() - start).encode()
-    if content.startswith(b"\x1f\x8b"):
-        return hashed(content[-8:])  # gzip ends with the checksum and size of what it holds.
-    if content.startswith((b"%PDF", b"%!PS", b"<")):
-        return hashed(_EMBEDDED_DATE.sub(b"", content))
-    return hashed(_without_root(root, content) + size)
+    # gzip ends with the checksum and size of what it holds.
+    return hashed(content[-8:] if content.startswith(b"\x1f\x8b") else content + size)
