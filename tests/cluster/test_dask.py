@@ -6,6 +6,8 @@ import signal
 import socket
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -51,7 +53,7 @@ class Dask:
         """As when its machine goes: the command that it runs dies too."""
         process = self.processes.pop(name)
         for each in [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]:
-            if each.is_running():
+            with suppress(psutil.NoSuchProcess):
                 each.kill()
         process.wait()
 
@@ -133,6 +135,13 @@ def test_the_verdicts_are_those_of_a_local_run(dask, project, no_shared_disk):
     assert project.contents() == before and dask.leftovers() == []
 
 
+def test_on_a_shared_disk_the_project_keeps_its_neighbours(dask, project):
+    project.write(SEEDED | {"../rows.csv": ""})
+    assert [m.outcome for m in dask.run(project, "cat ../rows.csv && python strict.py").mutations] == [
+        "killed"
+    ]
+
+
 def test_a_worker_that_fails_its_baseline_judges_nothing(dask, project):
     project.write(SEEDED | {"more.py": MODEL, "both.py": "import loose, more; more.score()"})
     report = dask.run(project, '[ "$WORKER" = b ] && python both.py')
@@ -183,6 +192,16 @@ def test_a_lost_workers_mutant_runs_elsewhere_and_is_no_kill(dask, project):
     assert any("was lost" in warning for warning in report.warnings)
 
 
+def test_a_mutant_that_workers_are_lost_on_gets_an_error(dask, project, monkeypatch):
+    monkeypatch.setattr(dispatch, "LOSSES_ALLOWED", 1)
+    marker = project.elsewhere / "marker"
+    project.write({"model.py": MODEL, "check.py": stalling_once(marker)})
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(dask.run, project, "python check.py")
+        dask.kill(stalled(marker)[0])
+    assert [(m.outcome, "lost" in m.reason) for m in running.result().mutations] == [("error", True)]
+
+
 def test_an_unreachable_scheduler_is_named(project, monkeypatch):
     monkeypatch.setattr(connection, "CONNECT_SECONDS", 0.3)
     with socket.socket() as closed:
@@ -190,6 +209,10 @@ def test_an_unreachable_scheduler_is_named(project, monkeypatch):
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
         with pytest.raises(MLReproMutateError, match=f"cannot reach a Dask scheduler at {address}"):
             mlrepromutate.run(project.write(SEEDED).root, "python loose.py", scheduler=address)
+
+
+def test_a_malformed_address_gets_one_message(project):
+    assert project.write(SEEDED).run("true", "--scheduler", "tpc://127.0.0.1:1").refused("'tpc'")
 
 
 def test_a_missing_extra_is_named(project, monkeypatch):

@@ -6,7 +6,7 @@ import threading
 import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -120,28 +120,24 @@ def _portable_task() -> Callable[[bytes, bytes], bytes | str | None]:
 
 @contextmanager
 def connect(address: str) -> Iterator[Cluster]:
-    # Dask logs a traceback for what we report in one line.
-    log = logging.getLogger("distributed")
-    level = log.level
-    log.setLevel(logging.CRITICAL)
-    try:
-        with _client(address) as client:
-            yield Cluster(client, address)
-    finally:
-        log.setLevel(level)
+    with ExitStack() as cleanup:
+        # Dask logs a traceback for what we report in one line.
+        for log in map(logging.getLogger, ("distributed", "distributed.client")):
+            cleanup.callback(log.setLevel, log.level)
+            log.setLevel(logging.CRITICAL)
+        # In two steps, since a client that fails to start must be closed too, or it hangs the exit.
+        client: Any = Client.__new__(Client)
+        cleanup.callback(_close, client)
+        try:
+            client.__init__(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError, TypeError, RuntimeError, ImportError) as error:
+            cause = one_line(str(error.__cause__ or error).rpartition(">: ")[2])
+            raise MLReproMutateError(
+                f"--scheduler: cannot reach a Dask scheduler at {address}: {cause}"
+            ) from None
+        yield Cluster(client, address)
 
 
-@contextmanager
-def _client(address: str) -> Iterator[Any]:
-    try:
-        client: Any = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
-    except (OSError, ValueError, TypeError, RuntimeError, ImportError) as error:
-        cause = one_line(str(error.__cause__ or error).rpartition(">: ")[2])
-        raise MLReproMutateError(
-            f"--scheduler: cannot reach a Dask scheduler at {address}: {cause}"
-        ) from None
-    try:
-        yield client
-    finally:
-        with suppress(Exception):
-            client.close(timeout=CONNECT_SECONDS)
+def _close(client: Any) -> None:
+    with suppress(Exception):
+        client.close(timeout=CONNECT_SECONDS)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import TypeGuard
 
 from mlrepromutate.model.report import Change, Execution, Mutation, Outcome, Report, Value
-from mlrepromutate.model.text import count_of, one_line, printable
+from mlrepromutate.model.text import count_of, one_line, printable, some_of
 from mlrepromutate.reports.gates import label, percent
 
 CAVEAT = "A survivor shows that this command missed this change, not that the research is irreproducible."
@@ -133,12 +133,6 @@ def verdict_text(mutation: Mutation, tests: int = 3) -> str:
     if evidence.caught and evidence.caught[0] < evidence.caught[1]:
         text += f" in {evidence.caught[0]} of {evidence.caught[1]} runs"
     return f"{text}: {some_of(evidence.failed_tests, tests)}" if evidence.failed_tests else text
-
-
-def some_of(names: Iterable[str], limit: int) -> str:
-    listed = list(names)
-    shown = ", ".join(one_line(name, 120) for name in listed[:limit])
-    return shown if len(listed) <= limit else f"{shown} and {len(listed) - limit:,} more"
 
 
 def outcomes_text(report: Report) -> str:

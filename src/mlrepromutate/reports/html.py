@@ -12,12 +12,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from mlrepromutate.model.report import Change, Execution, Mutation, Report
-from mlrepromutate.model.text import count_of, head_and_tail, one_line, printable
+from mlrepromutate.model.text import count_of, head_and_tail, one_line, printable, some_of
 from mlrepromutate.reports import findings, gates
 
 PLOTTED_MUTANTS = 12
 PLOTTED_CHANGES = 4
-_AXIS_ENDS = [step * 10.0**power for power in range(-6, 0) for step in (1, 2, 5)]
+_AXIS_ENDS = [step * 10.0**power for power in range(-6, 0) for step in (1, 2, 3, 5)]
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,12 @@ def _template_environment() -> Environment:
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
     environment.globals.update(
-        findings=findings, gates=gates, count_of=count_of, shown_output=_shown_output, shown_fact=_shown_fact
+        findings=findings,
+        gates=gates,
+        count_of=count_of,
+        some_of=some_of,
+        shown_output=_shown_output,
+        shown_fact=_shown_fact,
     )
     return environment
 
@@ -102,7 +107,9 @@ def _rows(mutations: Sequence[Mutation], key: Callable[[Mutation], str]) -> list
     for mutation in mutations:
         counts[key(mutation)][findings.group_of(mutation)] += 1
     rows = [_Row(name, count) for name, count in counts.items()]
-    return sorted(rows, key=lambda row: (-row.counts["changed"], -row.total, row.name))
+    return sorted(
+        rows, key=lambda row: (-row.counts["changed"], row.counts["unexecuted"] - row.total, -row.total)
+    )
 
 
 def _first_with_same_output(report: Report, mutations: Sequence[Mutation]) -> dict[str, str]:

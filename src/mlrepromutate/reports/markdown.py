@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from mlrepromutate.model.report import Mutation, Report
-from mlrepromutate.model.text import count_of, one_line
+from mlrepromutate.model.text import count_of, one_line, some_of
 from mlrepromutate.reports import findings
 
 # GitHub refuses a comment of more than 65,536 characters.
@@ -56,7 +56,7 @@ def _blocks(report: Report, groups: findings.Groups, rows: int) -> Iterator[str]
         yield "To record these results as a guard and prove it, run in the project:"
         yield _fenced(commands, "sh")
     if report.files_written:
-        yield f"The command wrote into the project: {_code(findings.some_of(report.files_written, 5), 700)}"
+        yield f"The command wrote into the project: {_code(some_of(report.files_written, 5), 700)}"
     if report.summary.outcomes.get("survived"):
         yield f"_{findings.CAVEAT}_"
 
@@ -92,7 +92,7 @@ def _others(groups: findings.Groups, rows: int) -> Iterator[str]:
 def _mutant(mutation: Mutation) -> list[str]:
     change = f"{_prose(mutation.operator)} {_code(findings.edit_text(mutation))}"
     if moved := findings.moved_versions(mutation):
-        change += f"<br>versions moved: {_code(findings.some_of(moved, 3))}"
+        change += f"<br>versions moved: {_code(some_of(moved, 3))}"
     return [_code(mutation.location) + " (test file)" * mutation.in_test, change]
 
 

@@ -9,8 +9,7 @@ from msgspec import structs
 
 from mlrepromutate.model.errors import MLReproMutateError
 from mlrepromutate.model.report import Mutation, Report, Shard, summarise
-from mlrepromutate.model.text import one_line
-from mlrepromutate.reports.findings import some_of
+from mlrepromutate.model.text import one_line, some_of
 from mlrepromutate.reports.storage import load_report
 
 

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.text import Text
 
 from mlrepromutate.model.report import Mutation, Outcome, Report
-from mlrepromutate.model.text import count_of, one_line, printable
+from mlrepromutate.model.text import count_of, one_line, printable, some_of
 from mlrepromutate.reports import findings
 from mlrepromutate.reports.gates import label
 
@@ -104,7 +104,7 @@ def _entry(mutation: Mutation) -> list[Text]:
         title.append("  (test file)", "dim")
     details = []
     if moved := findings.moved_versions(mutation):
-        details.append(Text(f"    versions moved: {findings.some_of(moved, 3)}"))
+        details.append(Text(f"    versions moved: {some_of(moved, 3)}"))
     if mutation.outcome is not Outcome.SURVIVED:
         return [title, *details, Text(f"    {findings.verdict_text(mutation, tests=2)}")]
     changes = mutation.evidence.changes[:CHANGES_SHOWN]
@@ -133,11 +133,9 @@ def _notes(report: Report) -> Iterator[Text]:
     if len(report.warnings) > 4:
         yield Text(f"... and {count_of(len(report.warnings) - 4, 'more warning')}", "yellow")
     if report.skipped:
-        yield Text(f"Not searched: {findings.some_of((file.path for file in report.skipped), 3)}", "yellow")
+        yield Text(f"Not searched: {some_of((file.path for file in report.skipped), 3)}", "yellow")
     if report.files_written:
-        yield Text(
-            f"The command wrote into the project: {findings.some_of(report.files_written, 5)}", "yellow"
-        )
+        yield Text(f"The command wrote into the project: {some_of(report.files_written, 5)}", "yellow")
     if incomplete := findings.incomplete_text(report):
         yield Text(incomplete, "bold yellow")
 
