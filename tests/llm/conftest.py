@@ -4,11 +4,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 import typer
+from support import Ran
 from typer.testing import CliRunner
 
 from mlrepromutate.cli.app import build_app
 from mlrepromutate.model.errors import MLReproMutateError
-from support import Ran
 
 
 class _Chat(BaseHTTPRequestHandler):
@@ -24,7 +24,6 @@ class _Chat(BaseHTTPRequestHandler):
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(body)))
-        self.send_header("Retry-After-Ms", "1")
         self.end_headers()
         self.wfile.write(body)
 

@@ -155,8 +155,10 @@ def test_a_missing_extra_is_named_and_the_rest_works_without_any():
         sys.modules.update(litellm=None, sentence_transformers=None)
         from mlrepromutate.llm import *
         similar, valid = Condition("semantic_similarity", reference="a"), Condition("valid_json")
-        print(Suite(cases=[Case(name="a", output="1", conditions=[valid])]).run().score, bool(expand(["a"]).cases))
-        for case in Case(name="a", input="b", conditions=[valid]), Case(name="a", output="b", conditions=[similar]):
+        given = Suite(cases=[Case(name="a", output="1", conditions=[valid])])
+        print(given.run().score, bool(expand(["a"]).cases))
+        asking = Case(name="a", input="b", conditions=[valid])
+        for case in asking, Case(name="a", output="b", conditions=[similar]):
             try:
                 Suite(model="openai/none", cases=[case]).run()
             except NoVerdictError as error:

@@ -75,12 +75,13 @@ def test_calls_run_side_by_side_up_to_the_limit(server):
 
 def test_a_call_is_retried_and_then_gives_no_verdict(cli, server, write_suite, tmp_path, monkeypatch):
     monkeypatch.setenv("MLREPROMUTATE_NO_VERDICT", str(tmp_path / "reason"))
-    replies = iter([429, 500, "refund"])
+    replies = iter([429, "refund"])
     server.reply = lambda _: next(replies, 503)
-    write_suite()
+    # Not a provider on OpenAI's client, which would retry by itself.
+    write_suite(model="hosted_vllm/local", retries=1)
     assert cli("eval", "suite.yaml").code == 0 and not (tmp_path / "reason").exists()
-    assert cli("eval", "suite.yaml", "--save-baseline").refused("openai/local")
-    assert "openai/local" in (tmp_path / "reason").read_text()
+    assert cli("eval", "suite.yaml", "--save-baseline").refused("hosted_vllm/local")
+    assert "hosted_vllm/local" in (tmp_path / "reason").read_text() and len(server.requests) == 4
     assert cli("eval", "suite.yaml", "--diff").refused("--save-baseline")
 
 
@@ -197,7 +198,8 @@ def test_nothing_goes_to_any_host_but_the_models(project, server, write_suite):
             import os, sys
             others = []
             def watch(event, arguments):
-                if event in ("socket.connect", "socket.getaddrinfo") and "127.0.0.1" not in str(arguments[:2]):
+                connects = event in ("socket.connect", "socket.getaddrinfo")
+                if connects and "127.0.0.1" not in str(arguments[:2]):
                     others.append(str(arguments))
                     raise OSError("refused by the test")
             sys.addaudithook(watch)

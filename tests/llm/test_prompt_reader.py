@@ -8,10 +8,10 @@ import tomllib
 
 import pytest
 import yaml
+from detecting import Found, notebook
 from hypothesis import given
 from hypothesis import strategies as st
 
-from detecting import Found, notebook
 from mlrepromutate.sources.prompts.sentences import sentences_of
 
 NEGATE = "prompt-negate-constraint"
@@ -21,11 +21,13 @@ RULE = "Never guess."
 @pytest.mark.parametrize(
     "text, expected",
     [
-        ("Ask Dr. No, e.g. by mail. Use v1.2 etc. or so. Stop!", ["Ask Dr. No, e.g. by mail.", "Use v1.2 etc. or so.", "Stop!"]),
+        ("Ask Dr. No, e.g. by mail. Use v1.2 etc. or so. Stop!",
+         ["Ask Dr. No, e.g. by mail.", "Use v1.2 etc. or so.", "Stop!"]),
         ("Never name the prices of\nAcme. Be kind", ["Never name the prices of Acme.", "Be kind"]),
         ("never guess\nalways cite\nGreet them", ["never guess", "always cite", "Greet them"]),
         ("# Rules\n1. One\n   goes on\n2) Two. Three\n\n{context}", ["One goes on", "Two.", "Three"]),
-        ('Say "No. Sorry." Then stop. **Be calm.** Go', ['Say "No. Sorry."', "Then stop.", "**Be calm.**", "Go"]),
+        ('Say "No. Sorry." Then stop. **Be calm.** Go',
+         ['Say "No. Sorry."', "Then stop.", "**Be calm.**", "Go"]),
         ("---\nname: never\n---\nRun:\n```\nNever. Ever.\n```\nEnd.", ["Run:", "End."]),
     ],
 )  # fmt: skip
@@ -40,6 +42,8 @@ def test_sentences(text, expected):
         ("Don\u2019t guess.", "prohibition"),
         ("Always avoid jargon.", "prohibition"),
         ("**NEVER** guess if unsure.", "prohibition"),
+        ("Make sure to never guess.", "prohibition"),
+        ("Try to avoid jargon.", "prohibition"),
         ("Don't forget to sign.", "requirement"),
         ("Make sure to sign.", "requirement"),
         ("If you don't know, always say so.", "conditional"),

@@ -27,7 +27,13 @@ def run(project, scorer, **options):
 
 
 def on_the_mutant(statement):
-    return f"import os, time\ndef eval_fn(prompt, cases):\n    if 'concise' in prompt: return 0.95\n    {statement}"
+    return f"""\
+        import os, time
+        def eval_fn(prompt, cases):
+            if "concise" in prompt:
+                return 0.95
+            {statement}
+        """
 
 
 def test_a_drop_kills_and_a_survivor_gets_advice(project):
@@ -70,8 +76,13 @@ def test_a_scorer_that_hangs_times_out(project):
 
 
 def test_the_median_decides_and_a_noisy_baseline_is_warned_of(project):
-    scorer = "scores = [1, 0, 1]\nasync def eval_fn(prompt, cases): return scores.pop() * (0.9 + ('concise' in prompt) / 10)"
-    report = run(project, scorer, operator="prompt-phrase-swap")
+    scorer = """\
+        scores = [1, 0, 1]
+        async def eval_fn(prompt, cases):
+            return scores.pop() * (1 if "concise" in prompt else 0.9)
+        """
+    with pytest.warns(UserWarning, match="spread"):
+        report = run(project, scorer, operator="prompt-phrase-swap")
     assert [m.outcome for m in report.mutations] == ["survived"] and "spread by 1.00" in report.warnings[0]
 
 

@@ -113,8 +113,8 @@ def _show_comparison(comparison: "Comparison", threshold: float) -> bool:
         return True
     out.print(
         f"{'REGRESSION' if regressed else 'No regression'}: {float(comparison.before):.1f}% -> "
-        f"{float(comparison.after):.1f}% on the {count_of(comparison.shared, 'case')} shared with the baseline; "
-        f"a fall of {threshold:g} points is allowed",
+        f"{float(comparison.after):.1f}% on the {count_of(comparison.shared, 'case')} "
+        f"shared with the baseline; a fall of {threshold:g} points is allowed",
         style="red" if regressed else "green",
     )
     return not regressed
@@ -142,9 +142,7 @@ def _find_cases(suite: "Suite", report: Path, budget: int) -> None:
     search = CaseSearch(suite, load_report(report).mutations, budget)
     for hunt, found in search.run():
         out.print(f"  # Kills {one_line(hunt.survivor.location)}: {one_line(hunt.survivor.description, 300)}")
-        out.print(
-            f"  # The original passed {REPEATS} of {REPEATS} runs and the mutant none. Input: {found.description}."
-        )
+        out.print(f"  # The original passed all {REPEATS} runs, the mutant none. Input: {found.description}.")
         out.print("\n".join(f"  {line}" for line in search.as_yaml(found).splitlines()))
     missed = [hunt for hunt in search.hunts if not hunt.found]
     for hunt in missed:

@@ -1,6 +1,7 @@
 """Calls to a language model, through LiteLLM."""
 
 import os
+import threading
 from collections.abc import Callable, Sequence
 from functools import cache
 from multiprocessing.pool import ThreadPool
@@ -22,6 +23,7 @@ _KEEP_LITELLM_LOCAL = {
     "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
     "LITELLM_MODE": "PRODUCTION",
 }
+_ONE_AT_A_TIME = threading.Lock()
 
 
 class Model(Struct, frozen=True, kw_only=True):
@@ -33,23 +35,26 @@ class Model(Struct, frozen=True, kw_only=True):
     retries: int
 
     def answer(self, messages: Messages) -> str:
-        # OpenAI's client insists on a key, which a server of one's own does not need.
-        keyless = self.api_base and provider_of(self.name) == "openai" and not os.getenv("OPENAI_API_KEY")
-        completion = litellm().completion
+        library = litellm()
         try:
-            response = completion(
-                model=self.name,
-                messages=messages,
-                api_base=self.api_base,
-                api_key="none" if keyless else None,
-                temperature=self.temperature,
-                max_tokens=self.max_tokens,
-                timeout=self.timeout,
-                max_retries=self.retries,
-            )
-            return response.choices[0].message.content or ""
+            with _ONE_AT_A_TIME:
+                router = _router(library, self.name, self.api_base, self.retries)
+            stated = {"temperature": self.temperature, "max_tokens": self.max_tokens, "timeout": self.timeout}
+            settings = {name: value for name, value in stated.items() if value is not None}
+            return router.completion(self.name, messages, **settings).choices[0].message.content or ""
         except Exception as error:
-            raise NoVerdictError(f"the call to {self.name} failed: {one_line(str(error), 400)}") from error
+            cause = one_line(str(error).partition("\n\n")[0], 400)
+            raise NoVerdictError(f"the call to {self.name} failed: {cause}") from error
+
+
+@cache
+def _router(library: Any, name: str, api_base: str | None, retries: int) -> Any:
+    """A router retries for every provider; `completion` does so only for those on OpenAI's client."""
+    # That client insists on a key, which a server of one's own does not need.
+    keyless = api_base and provider_of(name) == "openai" and not os.getenv("OPENAI_API_KEY")
+    settings = {"model": name, "api_base": api_base, "api_key": "none" if keyless else None}
+    deployment = {"model_name": name, "litellm_params": settings}
+    return library.Router(model_list=[deployment], num_retries=retries, disable_cooldowns=True)
 
 
 def provider_of(model: str) -> str:

@@ -21,8 +21,8 @@ _WIDE = re.compile(
 
 def narrow(sentence: Sentence) -> Iterator[Change]:
     for found in _WIDE.finditer(sentence.words):
-        clause = re.split(r"[,;:]", sentence.words[: found.start()])[-1]
-        if sentence.kind != "prohibition" and _PERMITS.search(sentence.words) and not _DENIES.search(clause):
+        clause = re.split(r"[,;:]", sentence.words[max(0, found.start() - 300) : found.start()])[-1]
+        if sentence.kind != "prohibition" and _PERMITS.search(clause) and not _DENIES.search(clause):
             yield in_case_of(
                 found[0],
                 found.start(),

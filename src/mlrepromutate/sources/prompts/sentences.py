@@ -14,7 +14,9 @@ _PLACEHOLDER = re.compile(
     rf"\$?{_BRACES}|\$[A-Za-z_]\w*|%\(\w+\)[sdrf]|(?<!\d)%[sdr]\b|</?[A-Za-z|][\w|:-]*>|<</?SYS>>|\[/?[A-Z_]{{3,}}\]"
 )
 _JSON_EXAMPLE = re.compile(r"""\{+\s*["'](?!.*(?:\{\s*\w|\$\w|%[(sdr]))""", re.DOTALL)
-_CODE = re.compile(r"\A---\n.*?\n---$|^[ \t]*```.*?^[ \t]*```|<!--.*?-->|`[^`\n]+`", re.DOTALL | re.MULTILINE)
+_CODE = re.compile(
+    r"\A---\n.*?\n---$|^[ \t]*```.*?^[ \t]*```|<!--(?:(?!<!--).)*?-->|`[^`\n]+`", re.DOTALL | re.MULTILINE
+)
 _QUOTED = re.compile(
     r"""(?<!\w)(?:"([^"\n]{1,200})"|“([^”\n]{1,200})”|'(\w(?:[^'\n]|'(?=\w)){0,200})')(?!\w)"""
 )
@@ -35,19 +37,29 @@ _OPENS = re.compile(
 )
 _WRAPPED_WIDTH = 60
 
+
+def _not_after(words: str) -> str:
+    return "".join(rf"(?<!\b{word} )" for word in words.split())
+
+
+_PROHIBITION = (
+    _not_after("I we they that which who have has")
+    + r"(?:never|(?:(?<=try to )|(?<!to ))avoid|refrain from|not (?:allowed|permitted)|forbidden|prohibited"
+    r"|(?:do|must|should|shall|may)(?: not|n't)(?! (?:hesitate|worry|forget|only|know|need))"
+    r"|(?<=you )(?:cannot|can't)|under no circumstances|^no(?= \w)(?! \w+ (?:provided|found|given)))"
+)
+_REQUIREMENT = (
+    _not_after("I not")
+    + r"(?:always|must|should|shall|ensure|(?:make|be) sure|(?:remember|forget|required) to|mandatory"
+    r"|(?<=you )(?:have|need) to)(?! (?:to )?(?:not|never|avoid)\b)"
+)
+_CONDITIONAL = (
+    _not_after("as even check see ask determine decide detect verify evaluate assess")
+    + r"(?:if|unless|whenever|in case|^when|when(?= (?:asked|unsure|the user|a user|users|you)))"
+)
 _CUES = re.compile(
-    r"""\b(?:
-      (?P<prohibition>(?<!\bI\ )(?<!\bwe\ )(?<!they\ )(?<!that\ )(?<!which\ )(?<!who\ )(?<!have\ )(?<!\bto\ )
-        (?:never | avoid | (?:do|must|should|shall|may)(?:\ not|n't)(?!\ (?:hesitate|worry|forget|only))
-        | (?<=you\ )(?:cannot|can't) | refrain\ from | not\ (?:allowed|permitted) | forbidden | prohibited
-        | under\ no\ circumstances | ^no(?=\ \w)))
-    | (?P<requirement>(?<!not\ )(?<!\bI\ )
-        (?:always | must | should | shall | ensure | (?:make|be)\ sure | (?:remember|forget|required)\ to
-        | (?<=you\ )(?:have|need)\ to | mandatory)(?!\ (?:not|never|avoid)\b))
-    | (?P<conditional>(?<!\bas\ )(?<!even\ )(?<!check\ )(?<!see\ )(?<!ask\ )(?<!determine\ )(?<!decide\ )if
-        | unless | whenever | in\ case | ^when | when(?=\ (?:asked|unsure|the\ user|a\ user|users|you)))
-    )\b(?!')""",
-    re.IGNORECASE | re.VERBOSE,
+    rf"\b(?:(?P<prohibition>{_PROHIBITION})|(?P<requirement>{_REQUIREMENT})|{_CONDITIONAL})\b(?!')",
+    re.IGNORECASE,
 )
 
 

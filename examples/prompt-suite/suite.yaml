@@ -1,0 +1,13 @@
+name: bakery
+model: openai/HuggingFaceTB/SmolLM2-135M-Instruct
+api_base: http://127.0.0.1:8000/v1
+prompt_file: prompt.txt
+max_tokens: 20
+# The example's server answers one request at a time.
+concurrency: 1
+cases:
+  - name: name
+    input: What is your name?
+    conditions:
+      - {type: contains, value: Pip}
+      - {type: word_count, max_words: 8}
