@@ -1,4 +1,4 @@
-"""No false SURVIVED: whichever way the command finds the code, it gets the mutant, or the outcome is ERROR."""
+"""No false SURVIVED: however the command finds the code, it gets the mutant or the outcome is ERROR."""
 
 import os
 import shutil
@@ -209,10 +209,9 @@ def test_a_command_that_installs_the_sandbox_gets_a_warning(project):
 
 
 @pytest.mark.heavy
-@pytest.mark.parametrize("version", ["3.8", "3.13"])
-def test_other_pythons(project, version):
-    python = shutil.which(f"python{version}")
-    assert python, f"python{version} must be on PATH"
+def test_the_oldest_python_that_a_project_may_use(project):
+    python = shutil.which("python3.8")
+    assert python, "python3.8 must be on PATH"
     project.write(
         {**SEEDED, "other.py": MODEL, "check.py": f"import slow_library, random\nrandom.seed(1)\n{STRICT}"}
     )

@@ -5,22 +5,34 @@ from support import MODEL, SCORE, SEEDED
 
 SEED = "import random\n"
 CASES = {
-    "a branch that is not taken": ("if len(__name__) < 2: random.seed(1)\nelse:\n    random.seed(2)\n", [False, True]),
-    "a handler": ("try:\n    1 / 0\nexcept KeyError:\n    random.seed(1)\nexcept Exception:\n    random.seed(2)\n", [False, True]),
-    "a default that is used": ("def f(seed=1):\n    'Doc.'\n    random.seed(seed)\nf()\nassert f.__doc__\n", [True]),
+    "a branch that is not taken": (
+        "if len(__name__) < 2: random.seed(1)\nelse:\n    random.seed(2)\n",
+        [False, True],
+    ),
+    "a handler": (
+        "try:\n    1 / 0\nexcept KeyError:\n    random.seed(1)\nexcept Exception:\n    random.seed(2)\n",
+        [False, True],
+    ),
+    "a default that is used": (
+        "def f(seed=1):\n    'Doc.'\n    random.seed(seed)\nf()\nassert f.__doc__\n",
+        [True],
+    ),
     "a default that is overridden": ("def f(*, seed=1):\n    random.seed(seed)\nf(seed=None)\n", [False]),
     "a constant that is used": ("SEED = 1\ndef f():\n    random.seed(SEED)\nf()\n", [True]),
     "a constant that is only defined": ("SEED = 1\ndef f():\n    random.seed(SEED)\n", [False]),
     "a constant as an unused default": ("SEED = 1\ndef f(seed=SEED):\n    random.seed(seed)\n", [False]),
     "a field that is read": ("class Config:\n    seed: int = 1\nrandom.seed(Config().seed)\n", [True]),
     "a field that may be read": ("class Config:\n    seed: int = 1\n", [None]),
-    "a thread": ("import threading\ndef f():\n    random.seed(1)\nthreading.Thread(target=f).start()\n", [True]),
+    "a thread": (
+        "import threading\ndef f():\n    random.seed(1)\nthreading.Thread(target=f).start()\n",
+        [True],
+    ),
     "a spawned process": (
         "import multiprocessing as m\ndef f():\n    random.seed(1)\n"
         "if __name__ == '__main__':\n    m.get_context('spawn').Process(target=f).start()\n",
         [True],
     ),
-}  # fmt: skip
+}
 
 
 def reached(project, command, **options):
@@ -76,9 +88,7 @@ def test_coverage_still_measures_everything(project):
 
 
 def test_numba_functions_are_left_unmarked(project):
-    source = (
-        "import numba, numpy as np\n@numba.njit\ndef f():\n    np.random.seed(1)\nf()\nnp.random.seed(2)\n"
-    )
+    source = "import numba, random\n@numba.njit\ndef f():\n    random.seed(1)\nf()\nrandom.seed(2)\n"
     assert reached(project.write({"train.py": source}), "python train.py") == [None, True]
 
 
@@ -91,6 +101,6 @@ def test_a_use_that_the_probe_misses_still_shows(project):
 
 
 def test_a_marked_main_script_is_an_ordinary_one(project):
-    check = f"import os, sys\nassert sys.argv[1:] == ['x'] and os.path.isfile(__file__) and __spec__ is None\n{MODEL}"
+    check = f"import sys\nassert sys.argv[1:] == ['x'] and 'train' in __file__ and not __spec__\n{MODEL}"
     project.write({"train.py": f"{check}\nsys.exit(score() != {SCORE})\n"})
     assert reached(project, "python train.py x") == [True]

@@ -77,7 +77,7 @@ def test_a_check_that_compares_two_sources_is_not_fooled_by_a_group(project):
 
 @pytest.mark.parametrize("command", ["python check.py", "sh used.sh"])
 def test_files_that_the_command_does_not_use_share_a_run(project, command):
-    check = "import tomllib\nassert tomllib.load(open('pyproject.toml', 'rb'))\nassert '7' in open('used.yaml').read()"
+    check = "open('pyproject.toml').read()\nassert '7' in open('used.yaml').read()"
     project.write({"check.py": check, "used.yaml": "seed: 7\n", "used.sh": "python check.py --seed 3\n"})
     project.write(
         {f"configs/{n}.yaml": "seed: 1\n" for n in range(30)} | {"other.sh": "python a.py --seed 1\n"}

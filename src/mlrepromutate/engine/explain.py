@@ -26,7 +26,9 @@ def explained(
     if verdict.outcome is Outcome.KILLED:
         evidence = structs.replace(evidence, cause=cause_of(execution), failed_tests=failed_tests(execution))
     elif verdict.outcome is Outcome.SURVIVED:
-        if changes := changes_between(stable, verdict.shown.results):
+        # A random mutant can match the baseline by chance in one of its runs.
+        differences = (changes_between(stable, run.results) for run in verdict.attempts[::-1] if run.passed)
+        if changes := next(filter(None, differences), ()):
             metadata["changed_results"] = len(changes)
             # Something used it after all, in a way that the probe does not follow.
             evidence = structs.replace(

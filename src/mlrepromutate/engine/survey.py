@@ -29,10 +29,11 @@ def survey(
         return {}
     reach = reach_from(sites, trace)
     sees_all = is_plain_python(job.options.command or "") and trace.prefixes and not trace.is_blind
+    opened = trace.used | set((job.options.command or "").replace("./", "").split())
     doubtful = []
     for mutant in mutants:
         candidate = mutant.candidate
-        is_opened = candidate.target not in sites and candidate.target in trace.used
+        is_opened = candidate.target not in sites and candidate.target in opened
         # Tools open pyproject.toml for their own settings, and rarely look at its pins.
         if candidate.target not in sites and (not is_opened or candidate.operator == "dependency-pin"):
             reach[candidate.id] = NEVER if candidate.target.endswith(_CODE) else _UNUSED_DATA
@@ -42,7 +43,7 @@ def survey(
     # A trap run pays where it saves runs, or turns "unknown" into "never executed".
     if not job.options.plain and (len(doubtful) > 2 or any(reach[m.candidate.id] == NEVER for m in doubtful)):
         stable, markers = baseline.stable or {}, crew.home / "traps"
-        cleared = files_that_do_not_matter(crew.first, doubtful, trace.used, stable, markers)
+        cleared = files_that_do_not_matter(crew.first, doubtful, opened, stable, markers)
     for mutant in doubtful:
         if mutant.candidate.target not in cleared:
             del reach[mutant.candidate.id]

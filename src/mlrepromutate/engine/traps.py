@@ -1,8 +1,8 @@
 """Where the probe cannot vouch for a candidate, shows by a real run that the command does not depend on it.
 
-A Python file gets a first statement that leaves a marker when the file runs unseen, and any other file a first
-line that no parser accepts. Each number also gets a value of its own, so that a check which compares two of
-them cannot be fooled by both moving together.
+A Python file gets a first statement that leaves a marker when the file runs unseen, and any other file a
+first line that no parser accepts. Each number also gets a value of its own, so that a check which compares
+two of them cannot be fooled by both moving together.
 """
 
 import codecs

@@ -5,6 +5,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from msgspec import structs
+
 from mlrepromutate.engine.job import Job
 from mlrepromutate.engine.shadows import unmutated_copies
 from mlrepromutate.evidence.results import Results, read_results
@@ -103,8 +105,13 @@ class Worker:
                 execution, peak_memory = forked or self._run_cold(environment or self.environment)
                 trace, written = self._hook.trace(), self._written()
                 self.site_folders |= trace.site_folders
+                as_in_project = self.workspace.as_in_project
                 return Attempt(
-                    execution,
+                    structs.replace(
+                        execution,
+                        stdout=as_in_project(execution.stdout),
+                        stderr=as_in_project(execution.stderr),
+                    ),
                     read_results(execution, self.workspace.root, written) if execution.passed else {},
                     trace,
                     peak_memory,

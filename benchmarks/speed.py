@@ -1,0 +1,231 @@
+"""Times `run` against the published tool and against itself, on the same mutants, from cold caches.
+
+    python -m benchmarks.speed [ROW...]
+
+Prints the table of docs/speed.md. Each side gets a fresh copy of the project, without bytecode, and an empty
+cache folder. The libraries' own caches (their bytecode, matplotlib's fonts) are warm for both.
+"""
+
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory, mkdtemp
+from typing import NamedTuple
+
+import psutil
+
+import mlrepromutate
+from benchmarks.detection import ENVIRONMENT, OURS, published_tool
+from corpus.fetch import CACHE, Prepared, prepare
+from corpus.manifest import CASES
+from mlrepromutate.engine.job import Job
+from mlrepromutate.engine.reach import sites_of
+from mlrepromutate.engine.selection import select
+from mlrepromutate.engine.worker import Worker
+from mlrepromutate.execution.command import run_command
+from mlrepromutate.execution.stopping import Stop
+from mlrepromutate.model.options import Options
+from mlrepromutate.model.text import count_of
+
+SHARED_OPERATORS = ("random-seed", "data-split", "cv-fold-count")
+SKLEARN_SCRIPT = """\
+import pandas as pd
+from sklearn.datasets import load_iris
+from sklearn.model_selection import train_test_split
+from sklearn.tree import DecisionTreeClassifier
+
+X, y = load_iris(return_X_y=True)
+
+
+def accuracy(X_train, X_test, y_train, y_test):
+    return DecisionTreeClassifier(max_depth=1).fit(X_train, y_train).score(X_test, y_test)
+
+
+scores = pd.Series([
+{}])
+print("accuracy:", scores.mean())
+""".format("".join(f"    accuracy(*train_test_split(X, y, random_state={n})),\n" for n in range(20)))
+
+
+class Timed(NamedTuple):
+    seconds: float
+    megabytes: float
+    mutations: list
+
+
+def timed(case, scratch, tool, *flags):
+    folder = Path(mkdtemp(dir=scratch))
+    root = shutil.copytree(case.root, folder / "project", ignore=shutil.ignore_patterns("__pycache__"))
+    caches = {"XDG_CACHE_HOME": str(folder / "cache"), "MPLCONFIGDIR": str(CACHE / "matplotlib")}
+    report, peak = folder / "report.json", 0
+    os.sync()
+    began = time.perf_counter()
+    process = psutil.Popen(
+        [tool, "run", root, "--command", case.command, "--json-out", report, *flags],
+        env=ENVIRONMENT | case.variables | caches,
+        stdout=subprocess.DEVNULL,
+    )
+    while process.poll() is None:
+        peak = max(peak, process.memory_info().rss)
+        time.sleep(0.02)
+    seconds = time.perf_counter() - began
+    assert process.returncode == 0, process.args
+    mutations = json.loads(report.read_bytes())["mutations"]
+    shutil.rmtree(folder)
+    return Timed(seconds, peak / 1e6, mutations)
+
+
+def median_of_three(*arguments):
+    return sorted((timed(*arguments) for _ in range(3)), key=lambda run: run.seconds)[1]
+
+
+def warmed(case):
+    with TemporaryDirectory() as folder:
+        root = shutil.copytree(case.root, Path(folder, "project"))
+        variables = ENVIRONMENT | case.variables | {"MPLCONFIGDIR": str(CACHE / "matplotlib")}
+        subprocess.run(case.command, shell=True, cwd=root, env=variables, capture_output=True, check=True)
+    return case
+
+
+def against_published(name, scratch):
+    case, theirs, chosen = warmed(prepare(name)), [], {}
+    operators = [operator for operator in SHARED_OPERATORS if name != "rrcf" or operator == "random-seed"]
+    candidates = mlrepromutate.detect(case.root, operator=operators).candidates
+    for operator in operators:
+        theirs.append(timed(case, scratch, published_tool(), "--operator", operator))
+        for mutation in theirs[-1].mutations:
+            twin = next(c for c in candidates if c.id not in chosen and is_twin(c, operator, mutation))
+            chosen[twin.id] = mutation["outcome"]
+    flags = [*(f"--operator={operator}" for operator in operators), *(f"--only={key}" for key in chosen)]
+    ours = median_of_three(case, scratch, OURS, *flags)
+    assert {mutation["id"]: mutation["outcome"] for mutation in ours.mutations} == chosen
+    return row(
+        f"{name}, {count_of(len(chosen), 'mutant')}", "published tool", sum(run.seconds for run in theirs), ours.seconds
+    )
+
+
+def is_twin(candidate, operator, mutation):
+    theirs = (operator, mutation["target"], mutation["candidate_metadata"]["line_number"])
+    is_stratify = operator != "data-split" or candidate.replacement == "None"
+    return is_stratify and theirs == (
+        candidate.operator,
+        candidate.target,
+        candidate.candidate_metadata["line_number"],
+    )
+
+
+def generated(scratch, files, command="python train.py"):
+    root = Path(mkdtemp(dir=scratch))
+    for name, text in files.items():
+        (root / name).write_text(text)
+    return Prepared(root, command, prepare("rrcf").variables)
+
+
+def all_execute(scratch):
+    case = warmed(generated(scratch, {"train.py": SKLEARN_SCRIPT}))
+    plain = timed(case, scratch, OURS, "--operator=random-seed", "--plain", "--jobs=1")
+    ours = median_of_three(case, scratch, OURS, "--operator=random-seed")
+    assert [m["outcome"] for m in ours.mutations] == [m["outcome"] for m in plain.mutations]
+    assert sum(m["evidence"]["reached"] for m in ours.mutations) == 20
+    return row(
+        "scikit-learn script, 20 mutants that all execute", "`--plain --jobs 1`", plain.seconds, ours.seconds
+    )
+
+
+def with_data(scratch):
+    case = warmed(generated(scratch, {"train.py": SKLEARN_SCRIPT}))
+    without = median_of_three(case, scratch, OURS, "--operator=random-seed")
+    for index in range(50):
+        (case.root / f"part{index}.bin").write_bytes(os.urandom(10_000_000))
+    ours = median_of_three(case, scratch, OURS, "--operator=random-seed")
+    began = time.perf_counter()
+    shutil.rmtree(shutil.copytree(case.root, scratch / "copy"))
+    copy = time.perf_counter() - began
+    result = f"{ours.seconds - without.seconds:.1f} s more; one copy takes {copy:.1f} s"
+    return row("the same with 500 MB of data", "no data", without.seconds, ours.seconds, result)
+
+
+def many_candidates(scratch):
+    module = "import random\n" + "".join(f"def f{n}():\n    random.seed({n})\n" for n in range(10))
+    runs = []
+    for modules in (50, 500):
+        files = {f"m{n}.py": module for n in range(modules)} | {"train.py": "import m0\nm0.f0()\n"}
+        runs.append(median_of_three(generated(scratch, files), scratch, OURS, "--operator=random-seed"))
+    few, many = runs
+    assert (len(few.mutations), len(many.mutations)) == (500, 5000)
+    result = f"{many.seconds / few.seconds:.1f} times the time; "
+f"{many.megabytes:.0f} MB against {few.megabytes:.0f}"
+    return row("5,000 candidates", "500", few.seconds, many.seconds, result)
+
+
+def loud(scratch):
+    source = "import random, os\nrandom.seed(1)\nfor _ in range({}):\n"
+    source += "    os.write(1, b'\\xff step\\n' * 142_858)\n"  # 1 MB that is not UTF-8
+    quiet, ours = (
+        timed(
+            generated(scratch, {"train.py": source.format(megabytes)}),
+            scratch,
+            OURS,
+            "--operator=random-seed",
+        )
+        for megabytes in (0, 1000)
+    )
+    stored = len(json.dumps(ours.mutations)) / 1000
+    result = f"{ours.megabytes:.0f} MB of memory; {stored:.0f} kB per mutant in the report"
+    return row("1 GB of output per run", "no output", quiet.seconds, ours.seconds, result)
+
+
+def probe_cost(name, scratch):
+    """The baseline with the recording against the bare command, taking turns in one sandbox."""
+
+    case = warmed(prepare(name))
+    options = Options(command=case.command)
+    job = Job(case.root, options, select(case.root, options).mutants, Stop(), print)
+    worker = Worker(job, Path(mkdtemp(dir=scratch)), 0)
+    worker.environment = ENVIRONMENT | case.variables | {"MPLCONFIGDIR": str(CACHE / "matplotlib")}
+    sites = sites_of(job.mutants, lambda path: (case.root / path).read_bytes())
+    worker.attempt()
+    pairs = [
+        (
+            run_command(
+                case.command, worker.workspace.root, worker.environment, 300, job.stop
+            ).duration_seconds,
+            worker.attempt(sites=sites).execution.duration_seconds,
+        )
+        for _ in range(7)
+    ]
+    bare, probed = map(statistics.median, zip(*pairs, strict=True))
+    result = f"{probed / bare - 1:.0%} more"
+    return row(
+        f"{name}, recording {len(job.mutants):,} candidates",
+        "the bare command",
+        bare,
+        probed,
+        result,
+    )
+
+
+def row(case, against, theirs, ours, result=None):
+    return f"| {case} | {against} | {theirs:.1f} | {ours:.1f} | {result or f'{theirs / ours:.1f} times as fast'} |"
+
+
+ROWS = {
+    **{name: partial(against_published, name) for name in list(CASES)[:4]},
+    "all-execute": all_execute,
+    "data": with_data,
+    "candidates": many_candidates,
+    "output": loud,
+    **{f"probe-{name}": partial(probe_cost, name) for name in ("mapie-quick-start", "mapie-tests")},
+}
+
+if __name__ == "__main__":
+    print("| case | against | theirs, s | ours, s | result |\n|---|---|--:|--:|---|", flush=True)
+    for key in sys.argv[1:] or ROWS:
+        with TemporaryDirectory() as temporary:
+            print(ROWS[key](Path(temporary).resolve()), flush=True)
