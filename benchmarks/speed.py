@@ -106,7 +106,10 @@ def against_published(name, scratch):
     ours = median_of_three(case, scratch, OURS, *flags)
     assert {mutation["id"]: mutation["outcome"] for mutation in ours.mutations} == chosen
     return row(
-        f"{name}, {count_of(len(chosen), 'mutant')}", "published tool", sum(run.seconds for run in theirs), ours.seconds
+        f"{name}, {count_of(len(chosen), 'mutant')}",
+        "published tool",
+        sum(run.seconds for run in theirs),
+        ours.seconds,
     )
 
 
@@ -159,8 +162,8 @@ def many_candidates(scratch):
         runs.append(median_of_three(generated(scratch, files), scratch, OURS, "--operator=random-seed"))
     few, many = runs
     assert (len(few.mutations), len(many.mutations)) == (500, 5000)
-    result = f"{many.seconds / few.seconds:.1f} times the time; "
-f"{many.megabytes:.0f} MB against {few.megabytes:.0f}"
+    memory = f"{many.megabytes:.0f} MB against {few.megabytes:.0f}"
+    result = f"{many.seconds / few.seconds:.1f} times the time; {memory}"
     return row("5,000 candidates", "500", few.seconds, many.seconds, result)
 
 
@@ -212,7 +215,8 @@ def probe_cost(name, scratch):
 
 
 def row(case, against, theirs, ours, result=None):
-    return f"| {case} | {against} | {theirs:.1f} | {ours:.1f} | {result or f'{theirs / ours:.1f} times as fast'} |"
+    result = result or f"{theirs / ours:.1f} times as fast"
+    return f"| {case} | {against} | {theirs:.1f} | {ours:.1f} | {result} |"
 
 
 ROWS = {

@@ -160,7 +160,9 @@ def test_nothing_that_one_run_leaves_is_seen_by_the_next(project):
     project.write({**SEEDED, "data/kept.txt": "kept", "gone/file.txt": "x", "second.py": MODEL}).commit()
     command = """set -e
         test "$(cat data/kept.txt)" = kept; echo more >> data/kept.txt; rm -r gone
-        mkdir out ../beside $TMPDIR/cache; chmod 500 out; git tag once; python loose.py"""
+        mkdir out ../beside $TMPDIR/cache
+        mkdir -p __pycache__; (set -C; : > __pycache__/compiled.nbi)
+        chmod 500 out; git tag once; python loose.py"""
     before = project.contents()
     assert project.verdicts(command, plain=True) == ["survived", "survived"]
     assert project.contents() == before and not list(project.temp.iterdir())

@@ -148,12 +148,14 @@ def test_a_library_that_reads_the_projects_config_is_not_preloaded(project, libr
     assert project.verdicts("python check.py", jobs=1) == ["survived"] * 3 + ["killed"]
 
 
-def test_a_fixed_port_makes_runs_take_turns(project):
+@pytest.mark.parametrize("command", ["python check.py", "python check.py || true"])
+def test_a_fixed_port_makes_runs_take_turns(project, command):
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = free.getsockname()
     server = f"import socket, time\nserver = socket.create_server({address})\ntime.sleep(0.5)\n"
-    project.write({"check.py": server + THREE_SEEDS})
-    assert project.verdicts("python check.py", jobs=2) == ["survived"] * 3
+    project.write({"check.py": THREE_SEEDS + server})
+    assert project.verdicts(command, jobs=2) == ["survived"] * 3
+    assert "one at a time" in project.said
 
 
 @pytest.mark.parametrize("command", ["python write.py {0}", "python loose.py > {0}"])

@@ -1,6 +1,7 @@
 """`mlrepromutate run`"""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,6 +10,7 @@ import typer
 import mlrepromutate
 from mlrepromutate.cli import flags
 from mlrepromutate.cli.flags import flag
+from mlrepromutate.model.errors import Interrupted
 from mlrepromutate.model.report import Report
 
 
@@ -99,8 +101,13 @@ def run_and_show(project: Path, options: Mapping[str, Any]) -> Report:
     from mlrepromutate.reports.markdown import append_step_summary
     from mlrepromutate.reports.terminal import print_summary
 
-    with shown_progress(load_options(project_root(project), options).verbose) as listener:
-        report = mlrepromutate.run(project, on_event=listener, **options)
+    try:
+        with shown_progress(load_options(project_root(project), options).verbose) as listener:
+            report = mlrepromutate.run(project, on_event=listener, **options)
+    except Interrupted:
+        with suppress(OSError):
+            out.print("Interrupted; no mutation is left. Add --resume to the same command to continue.")
+        raise
     record_run(report)
     append_step_summary(report)
     out.print()

@@ -53,7 +53,7 @@ def run_baseline(job: Job, crew: Crew, sites: Sites | None) -> Baseline:
         # The two may have spoiled each other's results. A cache that is filled once is not written again.
         baseline = run_baseline_alone(job, crew.first, sites)
         if shared := changed | _shared_files([baseline.shown, *pair]):
-            crew.shrink(1, f"every run writes to {min(shared)}, outside its sandbox")
+            crew.shrink(1, f"every run uses {min(shared)}, outside its sandbox")
     if job.options.jobs is None:
         fitting = psutil.virtual_memory().available * 0.8 / max(1, *(attempt.peak_memory for attempt in pair))
         crew.shrink(int(fitting), "memory allows no more")

@@ -27,9 +27,12 @@ def warm_up(job: Job, crew: Crew, baseline: Baseline, batches: Sequence[Batch]) 
         job.emit(Notice(f"Runs are cold: {reason}.", "detail"))
         return None
 
+    # A fork may deadlock. Its timeout is only provisional, so it need not be waited for in full.
+    patience = min(job.options.timeout, 10 + 5 * baseline.shown.execution.duration_seconds)
+
     def start(worker: Worker) -> float | CannotFork:
         try:
-            worker.warm_up(preload.modules)
+            worker.warm_up(preload.modules, patience)
         except CannotFork as reason:
             return reason
         control = worker.attempt(may_fork=True)

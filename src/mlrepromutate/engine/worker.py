@@ -5,8 +5,6 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from msgspec import structs
-
 from mlrepromutate.engine.job import Job
 from mlrepromutate.engine.shadows import unmutated_copies
 from mlrepromutate.evidence.results import Results, read_results
@@ -75,14 +73,12 @@ class Worker:
             self._hook.install()
             self._is_open = True
 
-    def warm_up(self, preload: Sequence[tuple[str, str]]) -> None:
+    def warm_up(self, preload: Sequence[tuple[str, str]], timeout: float) -> None:
         """Raises CannotFork."""
         self.open()
         self.workspace.reset()
         self._hook.prepare((), preload=preload)
-        self._warm = WarmInterpreter(
-            *self._invocation(self.environment), self._job.options.timeout, self._job.stop
-        )
+        self._warm = WarmInterpreter(*self._invocation(self.environment), timeout, self._job.stop)
 
     def cool_down(self) -> None:
         if self._warm:
@@ -105,13 +101,8 @@ class Worker:
                 execution, peak_memory = forked or self._run_cold(environment or self.environment)
                 trace, written = self._hook.trace(), self._written()
                 self.site_folders |= trace.site_folders
-                as_in_project = self.workspace.as_in_project
                 return Attempt(
-                    structs.replace(
-                        execution,
-                        stdout=as_in_project(execution.stdout),
-                        stderr=as_in_project(execution.stderr),
-                    ),
+                    execution,
                     read_results(execution, self.workspace.root, written) if execution.passed else {},
                     trace,
                     peak_memory,

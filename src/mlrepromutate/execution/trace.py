@@ -24,6 +24,7 @@ class Trace:
     # Target files that were executed or read, and files of the same name from outside the workspace.
     used: set[str] = field(default_factory=set)
     copies: set[str] = field(default_factory=set)
+    # Files outside the workspace that were written, and fixed ports that were bound.
     outside_writes: set[str] = field(default_factory=set)
     # Interpreters that were started with -I, -E or -S, which keep the probe out.
     isolated: set[str] = field(default_factory=set)
@@ -61,6 +62,6 @@ def read_trace(log: Path) -> Trace:
                 trace.site_folders.update(values[1])
             elif kind == "preload":
                 trace.preload = min(filter(None, [trace.preload, Preload(*values)]))
-            elif kind != "read" or values[0].endswith(".py"):
+            elif kind == "blind" or (kind == "read" and values[0].endswith(".py")):
                 trace.is_blind = True
     return trace

@@ -36,7 +36,8 @@ class PreloadRecorder:
             self.stop()
 
     def stop(self) -> None:
-        if not self._stopped and os.getpid() == self._pid:
+        # `python -c` has no moment before its main at which it could be held.
+        if not self._stopped and os.getpid() == self._pid and ("main",) in self._scene.logged:
             self._stopped = True
             self._scene.log("preload", self._began, self._last_import - self._began, self._libraries())
 

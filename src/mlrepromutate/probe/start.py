@@ -33,6 +33,7 @@ def start(folder: str) -> None:
         return os.path.basename(path) in scene.target_names and scene.own(path) in scene.edited
 
     def before_main() -> None:
+        scene.log("main")
         if SERVE_VARIABLE in os.environ:
             from .warm import serve
 

@@ -44,7 +44,13 @@ def watchers(scene: Scene) -> dict[str, Callable[..., None]]:
                 scene.log("read", scene.own(path))
             _note_use(scene, path)
 
+    def on_bind(_socket: object, address: Any) -> None:
+        # A second server may fail quietly, and its client then talks to the other worker's.
+        if isinstance(address, tuple) and address[1]:
+            scene.log("write", f"port {address[1]}")
+
     return {
+        "socket.bind": on_bind,
         "exec": on_exec,
         "open": on_open,
         "os.mkdir": lambda path, *_: _note_write(scene, os.fsdecode(path)),

@@ -56,10 +56,6 @@ class Workspace(ABC):
         """The place in this workspace that an absolute path into the project stands for."""
         return path
 
-    def as_in_project(self, text: str) -> str:
-        """Output, with the workspace's paths turned into the project's."""
-        return text.replace(str(self.root), str(self.project))
-
     def original(self, path: str) -> bytes:
         return (self.root / path).read_bytes()
 

@@ -13,7 +13,7 @@ from mlrepromutate.workspace.atomic import write_atomically
 from mlrepromutate.workspace.base import EditedFile, Workspace, drop_bytecode, is_directly_in
 from mlrepromutate.workspace.git_copy import copy_repository
 from mlrepromutate.workspace.scratch import remove, sandbox_home
-from mlrepromutate.workspace.stamps import stamp_of, take_stamps
+from mlrepromutate.workspace.stamps import BYTECODE_FOLDER, stamp_of, take_stamps
 
 __all__ = ["Sandbox", "sandbox_home"]
 
@@ -100,12 +100,7 @@ class Sandbox(Workspace):
     def _place(self, path: str) -> None:
         self._check_stop()
         source, copy = self.project / path, self.root / path
-        # pytest's caches hold the paths of the original files.
-        if (
-            path in self._exclude
-            or source == self.folder.parent
-            or ("-pytest-" in path and path.endswith(".pyc"))
-        ):
+        if path in self._exclude or source == self.folder.parent or _is_stale_cache(source):
             return
         # What cannot be read, or went away meanwhile, is as missing for the command as it is for us.
         with suppress(PermissionError, FileNotFoundError):
@@ -156,6 +151,11 @@ class Sandbox(Workspace):
                 for name in names if len(names) <= _MOST_NEIGHBOURS else ():
                     (mirror / name).symlink_to(self.redirected(str(real / name)))
             self._neighbours[mirror] = set(os.listdir(mirror))
+
+
+def _is_stale_cache(file: Path) -> bool:
+    """pytest's bytecode holds the original's paths, and numba's caches hold unmutated constants."""
+    return file.parent.name == BYTECODE_FOLDER and (file.suffix != ".pyc" or "-pytest-" in file.name)
 
 
 def _whole_repository(path: str) -> str:

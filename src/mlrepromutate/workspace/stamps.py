@@ -8,7 +8,7 @@ from typing import NamedTuple
 from mlrepromutate.sources.listing import STATE_FOLDER, is_environment
 
 BYTECODE_FOLDER = "__pycache__"
-_NO_RESULTS = {".git", ".hypothesis", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
+_NO_RESULTS = {".git", ".hypothesis", ".mypy_cache", ".pytest_cache", ".ruff_cache", BYTECODE_FOLDER}
 
 
 class Stamp(NamedTuple):
@@ -40,13 +40,14 @@ def take_stamps(root: Path) -> Stamps:
             continue
         for entry in entries:
             path = prefix + entry.name
-            if entry.name == BYTECODE_FOLDER or path == STATE_FOLDER or path.endswith(".git/objects"):
+            if path == STATE_FOLDER or path.endswith(".git/objects") or _is_bytecode(path):
                 continue
             try:
                 status = entry.stat(follow_symlinks=False)
             except OSError:
                 continue
-            stamps[path] = stamp_of(status)
+            if entry.name != BYTECODE_FOLDER:
+                stamps[path] = stamp_of(status)
             if stat.S_ISDIR(status.st_mode):
                 folders.append((entry.path, path + "/"))
     return stamps
@@ -56,6 +57,11 @@ def stamp_of(status: os.stat_result) -> Stamp:
     if stat.S_ISDIR(status.st_mode):
         return Stamp(status.st_mode)
     return Stamp(status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+def _is_bytecode(path: str) -> bool:
+    """Not all of __pycache__: numba keeps code there that holds the values of other modules' constants."""
+    return path.endswith(".pyc") and BYTECODE_FOLDER in path
 
 
 def is_tool_cache(path: str) -> bool:
