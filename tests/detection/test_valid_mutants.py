@@ -1,5 +1,6 @@
 """A mutant is valid code, changes no other byte, and does not fail merely for its form."""
 
+import ast
 import codecs
 
 import pytest
@@ -119,6 +120,25 @@ def test_scikit_learn_runs_every_mutant(tmp_path, name, count):
     assert len(sources) == count
     for source in sources:
         exec(source, {})
+
+
+@pytest.mark.parametrize(
+    "before, after",
+    [
+        ("load(revision=r)", "load()"),
+        ("load(a, revision=r,)", "load(a, )"),
+        ("load(revision=(r) , *rest, **more)", "load(*rest, **more)"),
+        ("load(a, \\\r\n  revision=r \\\r\n, b=1)", "load(a, \\\r\n  \r\nb=1)"),
+        ("load(a,  # why\r\n  revision=r  # a, b\r\n  , b=1)", "load(a,  # why\r\n  \r\nb=1)"),
+        ("load(revision=r, b=(" + "'a' " * 5000 + "))", "load(b=(" + "'a' " * 5000 + "))"),
+        ("load(revision=" + "(" * 150 + "r" + ")" * 150 + ")", "load()"),
+    ],
+    ids=range(7),
+)
+def test_an_argument_goes_with_its_comma(tmp_path, before, after):
+    [source] = Found(tmp_path, {"a.py": before}, "artifact-pin").sources
+    assert ast.dump(ast.parse(source)) == ast.dump(ast.parse(after))
+    assert source.count(b"\n") == before.count("\n")
 
 
 def test_sampling_never_meets_a_temperature_of_zero(tmp_path):

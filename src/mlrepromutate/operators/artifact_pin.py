@@ -9,7 +9,7 @@ from mlrepromutate.operators.changes import drop_argument, set_argument, set_val
 from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.python.code import Code
 from mlrepromutate.sources.python.flow import Flow
-from mlrepromutate.sources.python.nodes import Call, Expr
+from mlrepromutate.sources.python.nodes import Call, Expr, last_name
 from mlrepromutate.sources.settings import file_settings
 
 _PIN = re.compile(
@@ -17,7 +17,7 @@ _PIN = re.compile(
     r"|(known|file|check|expected)_hash|hash_prefix|hash_val|hash"
 )
 _DOWNLOAD = re.compile(
-    r".*(pretrained|download|fetch|retrieve|from_url|from_hub|hf_hub|get_file|cached_file).*|load(_\w+)?|pipeline"
+    r".*(pretrained|download|fetch|retrieve|from_url|from_hub|hf_hub|get_file|cached_file|dynamic_module).*|load(_\w+)?|pipeline"
     r"|SentenceTransformer|CrossEncoder|LLM",
     re.IGNORECASE,
 )
@@ -46,6 +46,9 @@ def find(project: Project) -> Iterator[Finding]:
 
 
 def _is_unpinned(code: Code, pin: Expr[ast.expr]) -> bool:
+    """A value that is handed on may be whatever a caller gives, so only literals and constants are judged."""
+    if not (isinstance(pin.node, ast.Constant) or last_name(pin.node).isupper()):
+        return False
     values = [literal.node.value for literal in Flow(code).literals(pin, _MOST_STEPS)]
     return bool(values) and all(value in _UNPINNED for value in values)
 

@@ -12,8 +12,8 @@ from mlrepromutate.sources.python.flow import Flow
 from mlrepromutate.sources.settings import Setting, file_settings, named_settings, python_settings
 
 _FOLDS = (
-    r"((inner|outer)_)?cv|cv_splits|fold_count|(n|nb|num|k|cv)_?fold"
-    r"|((.*_)?(n|nb|num|k|cv|inner|outer)_?)?folds"
+    r"((inner|outer)_)?cv|fold_count|(n|nb|num|k|cv)_?fold"
+    r"|((.*_)?(n|nb|num|k|cv|inner|outer|test)_?)?folds"
 )
 _IN_CODE = re.compile(_FOLDS)
 # In code, `n_splits` also counts chunks, so there it must reach a splitter.

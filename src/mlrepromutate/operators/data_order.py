@@ -16,8 +16,9 @@ from mlrepromutate.sources.settings import file_settings
 
 _LISTINGS = {"glob", "iglob", "rglob", "listdir", "scandir", "iterdir", "list_files", "namelist"}
 _LOADER = re.compile(
-    r".*(loader|sampler|iterator)\w*|.*_dataset_from_\w+|flow(_from_\w+)?|fit", re.IGNORECASE
+    r".*(loader|sampler|iterator|batches)\w*|.*_dataset_from_\w+|flow(_from_\w+)?|fit", re.IGNORECASE
 )
+_OWN = re.compile("loader|batch|split", re.IGNORECASE)
 _MOST_STEPS = 20
 _KEEPING_ELEMENTS = {"list", "set", "tuple", "filter", "map", "chain", "next"}
 
@@ -25,10 +26,7 @@ _KEEPING_ELEMENTS = {"list", "set", "tuple", "filter", "map", "chain", "next"}
 def find(project: Project) -> Iterator[Finding]:
     code = project.shared(Code)
     yield from _sorted_listings(code)
-    splits = {call.node for call, _ in code.calls_of(PACKAGES, "train_test_split", *K_FOLDS)}
-    for named in code.named("shuffle".__eq__):
-        if isinstance(call := named.owner, Call) and (call.node in splits or _is_loader(code, call)):
-            yield from _flipped(code, call, named.value, is_split=call.node in splits)
+    yield from _shuffles(code)
     for setting in file_settings(project, "shuffle", "shuffle".__eq__):
         # Elsewhere it may reach a splitter that refuses the other value.
         if isinstance(setting.value, bool) and re.search("loader|data", setting.section, re.IGNORECASE):
@@ -79,27 +77,54 @@ def _made_from(code: Code, collection: Expr[ast.expr]) -> list[Expr[ast.expr]]:
     return loops + [binding.value for binding in bindings if binding.value]
 
 
+def _shuffles(code: Code) -> Iterator[Finding]:
+    """In calls of splits and loaders, and as the default of the project's own that shuffle by themselves."""
+    splits = {call.node for call, _ in code.calls_of(PACKAGES, "train_test_split", *K_FOLDS)}
+    flow, handed_on = Flow(code), set()
+    for named in code.named("shuffle".__eq__):
+        if named.value.is_constant(None):
+            continue
+        if isinstance(call := named.owner, Call) and (call.node in splits or _is_loader(code, call)):
+            handed_on |= {literal.node for literal in flow.literals(named.value)}
+            yield from _flipped(code, call, named.value, is_split=call.node in splits)
+    for named in code.named("shuffle".__eq__):
+        default, is_on = named.value, named.value.is_constant(True)
+        is_own = named.kind == "default" and default.node not in handed_on and _OWN.search(default.label)
+        if is_own and (is_on or default.is_constant(False)):
+            yield replace(rewrite(default, str(not is_on), _description(is_on)), is_random=not is_on)
+
+
 def _is_loader(code: Code, call: Call) -> bool:
+    factory = last_name(call.node.func.func) if isinstance(call.node.func, ast.Call) else ""
+    names = [
+        call.label or factory,
+        *(dotted.rpartition(".")[2] for dotted in code.names.dotted(call.function)),
+    ]
     return any(
-        _LOADER.fullmatch(name.rpartition(".")[2]) for name in [call.label, *code.names.dotted(call.function)]
+        map(_LOADER.fullmatch, [call.site.scope.name.split(".")[0]] if call.label == "__init__" else names)
     )
 
 
 def _flipped(code: Code, call: Call, shuffle: Expr[ast.expr], is_split: bool) -> Iterator[Finding]:
     values = {literal.node.value for literal in Flow(code).literals(shuffle, _MOST_STEPS)}
-    if len(values) != 1 or not isinstance(is_on := values.pop(), bool):
-        return
-    finding = set_argument(shuffle, str(not is_on), _description(is_on))
-    if not is_on:
-        if not _given(call, "sampler", "batch_sampler"):  # A loader refuses both at once.
-            yield replace(finding, is_random=not _given(call, "random_state", "seed", "generator"))
-    elif not is_split:
-        yield finding
-    elif all(keyword.arg for keyword in call.node.keywords):
-        refused = _given(call, "stratify" if _is_split_function(code, call) else "random_state")
+    # What a split refuses without shuffling, and a loader with it.
+    refused = (
+        _given(call, "stratify" if _is_split_function(code, call) else "random_state") if is_split else []
+    )
+    may_turn_on = not _given(call, "sampler", "batch_sampler")
+    is_random = not _given(call, "random_state", "seed", "generator")
+    if values == {False}:
+        if may_turn_on:
+            yield replace(set_argument(shuffle, "True", _description(False)), is_random=is_random)
+    elif is_split and not all(keyword.arg for keyword in call.node.keywords):
+        return  # `**options` may hold what is refused.
+    elif values == {True} or refused or not may_turn_on:
         note = "".join(f", and so set {argument.label.rpartition('.')[2]} to None" for argument in refused)
-        finding = replace(finding, description=finding.description + note)
+        finding = set_argument(shuffle, "False", _description(True) + note)
         yield with_edits(finding, *(argument_edit(argument, "None") for argument in refused))
+    else:
+        operand = shuffle.text if last_name(shuffle.node) else f"({shuffle.text})"
+        yield replace(rewrite(shuffle, f"not {operand}", "Flip shuffling"), is_random=is_random)
 
 
 def _is_split_function(code: Code, call: Call) -> bool:
@@ -138,6 +163,11 @@ OPERATOR = Operator(
             "A splitter, whose `random_state` goes too, since it would be refused",
             "from sklearn.model_selection import KFold\ncv = KFold(5, shuffle=True, random_state=7)\n",
             (("True", "False"),),
+        ),
+        Example(
+            "A value that is not known",
+            "DataLoader(data, shuffle=is_train)\n",
+            (("is_train", "not is_train"),),
         ),
         Example("Something else that is sorted", "best = sorted(scores)\n"),
         Example("A loader with a sampler", "loader = DataLoader(data, shuffle=False, sampler=sampler)\n"),

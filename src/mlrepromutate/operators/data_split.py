@@ -1,16 +1,20 @@
 """data-split: a split no longer keeps its classes in proportion, or its groups apart."""
 
 import ast
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
 from mlrepromutate.operators.base import Example, Finding, Operator
-from mlrepromutate.operators.changes import rename, set_argument, with_edits
+from mlrepromutate.operators.changes import rename, set_argument, set_value, with_edits
 from mlrepromutate.operators.splitters import PACKAGES
 from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.python.code import Code
+from mlrepromutate.sources.python.flow import Flow
 from mlrepromutate.sources.python.nodes import Call, Expr, Site
+from mlrepromutate.sources.settings import file_settings, named_settings
 
+_SWITCH = re.compile(r"(use_)?stratif(y|ied)(_(split|cv|k_?fold))?")
 # Each plain splitter takes the same arguments, but for the two that leave groups out.
 _PLAIN = {
     "StratifiedKFold": "KFold",
@@ -33,9 +37,10 @@ def find(project: Project) -> Iterator[Finding]:
     for argument in labels:
         if argument and not argument.is_constant(None):
             yield set_argument(argument, "None", "Split without stratifying", original_stratify=argument.text)
-    for call, _ in code.calls_of(("xgboost", "lightgbm", "catboost"), "cv"):
-        if (flag := call.argument("stratified")) and flag.is_constant(True):
-            yield set_argument(flag, "False", "Fold without stratifying", original_stratify="True")
+    switches = [*named_settings(project, Flow(code), _SWITCH.fullmatch)]
+    for switch in [*switches, *file_settings(project, "stratif", _SWITCH.fullmatch)]:
+        if switch.value is True:
+            yield set_value(switch, False, "Split without stratifying", original_stratify=switch.text)
     for call, name in code.calls_of(("sklearn",), *_PLAIN):
         yield from _made_plain(code, call, name)
 
@@ -104,6 +109,7 @@ OPERATOR = Operator(
             "from sklearn import model_selection\ncv = model_selection.LeavePGroupsOut(n_groups=2)\n",
             (("LeavePGroupsOut(n_groups=2)", "KFold()"),),
         ),
+        Example("A switch", "lgb.cv(params, data, stratified=True)\n", (("True", "False"),)),
         Example("A split that is not stratified", _SPLIT + "train_test_split(X, y, stratify=None)\n"),
         Example(
             "Your own function", "def train_test_split(X, stratify): ...\n\ntrain_test_split(X, stratify=y)\n"

@@ -68,7 +68,9 @@ def _configured(project: Project) -> Iterator[Finding]:
     for setting in file_settings(project, "hashseed|determinis|cudnn", _CONFIG_KEYS.fullmatch):
         name, is_number = setting.name, type(setting.value) is int
         if name == "pythonhashseed":
-            if is_number:
+            line_start, _ = setting.document.lines_around(setting.start, setting.end)
+            # Not a variable that it merely reads, which other programs need as a number.
+            if is_number and "HASHSEED" in setting.document.text[line_start : setting.start].upper():
                 yield replace(
                     set_value(setting, "random", "Set PYTHONHASHSEED to random"), needs_cold_start=True
                 )
@@ -107,6 +109,7 @@ OPERATOR = Operator(
         Example("The hash seed", 'os.environ["PYTHONHASHSEED"] = str(seed)\n', (("str(seed)", '"random"'),)),
         Example("The hash seed in a script", "export PYTHONHASHSEED=0\n", (("0", "random"),), path="run.sh"),
         Example("A config file", "trainer:\n  deterministic: yes\n", (("yes", "no"),), path="config.yaml"),
+        Example("A seed that others share", "S=0\nPYTHONHASHSEED=$S python a.py --seed $S\n", path="run.sh"),
         Example("Already undone", "import torch\ntorch.backends.cudnn.benchmark = True\n"),
         Example("Dropout and policies", "y = dropout(x, deterministic=True)\npolicy.deterministic = True\n"),
     ),

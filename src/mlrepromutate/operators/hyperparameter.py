@@ -2,23 +2,25 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from mlrepromutate.operators.base import Example, Finding, Operator
 from mlrepromutate.operators.changes import set_value
 from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.python.code import Code
 from mlrepromutate.sources.python.flow import Flow
-from mlrepromutate.sources.settings import file_settings, named_settings, python_settings
+from mlrepromutate.sources.settings import Setting, file_settings, named_settings, python_settings
 
 _RATES = (
     r"(.*_)?(lr|learning_rate|weight_decay|momentum|dropout|label_smoothing)(_(rate|prob|p|init))?"
-    r"|wd|warmup_ratio|max_grad_norm|grad_clip"
+    r"|wd|lr_decay|warmup_ratio|max_grad_norm|grad_clip"
 )
 _COUNTS = (
-    r"((n|nb|num|max|total|train|training|warmup|num_train)_?)?epochs|(n|nb|num|max)_?epoch|(.*_)?batch_?size"
-    r"|n_estimators|num_boost_round|max_depth|num_leaves|n_neighbors|max_iters?|patience"
+    r"(?!(start|current|done|log|save|eval)_)(.*_|n|num|max)?epochs|(n|nb|num|max)_?epoch|(.*_)?batch_?size"
+    r"|n_estimators|num_boost_round|max_depth|num_leaves|n_neighbors|max_iter|patience"
     r"|(max|train|warmup|num_warmup|num_training|gradient_accumulation)_steps|total_timesteps"
 )
+_MAY_BE_OFF = re.compile("dropout|weight_decay|label_smoothing")
 _NAME = re.compile(f"{_RATES}|{_COUNTS}")
 _WORDS = (
     "lr|rate|decay|wd|momentum|dropout|smoothing|warmup|grad|epoch|batch|estimators|round|depth|leaves"
@@ -38,19 +40,28 @@ def find(project: Project) -> Iterator[Finding]:
     for call, name in code.calls_of(("torch", "keras", "tensorflow"), *_POSITIONS, everywhere=True):
         is_torch = any(dotted.startswith("torch.") for dotted in code.names.dotted(call.function))
         if rate := call.argument("p", "rate", position=_POSITIONS[name] if is_torch else 0):
-            settings += python_settings(project, flow.literals(rate), name)
+            settings += python_settings(project, flow.literals(rate), "dropout" if "Drop" in name else "lr")
     for setting in settings:
         old = setting.value
-        if isinstance(old, int | float) and not isinstance(old, bool) and 0 < old < 10**15:
-            # Halving keeps a rate in its range, and makes no run longer than it was.
-            new = old / 2 if isinstance(old, float) else old // 2 if old > 3 else old + 1
-            yield set_value(setting, new, f"Change {setting.name} from {old} to {new}", name=setting.name)
+        if (new := _moved(setting)) is not None:
+            finding = set_value(setting, new, f"Change {setting.name} from {old} to {new}", name=setting.name)
+            yield replace(finding, is_random=old == 0 and "dropout" in setting.name)
+
+
+def _moved(setting: Setting) -> float | None:
+    """Halving keeps a rate in its range, and makes no run longer than it was."""
+    old = setting.value
+    if isinstance(old, bool) or not isinstance(old, int | float) or not 0 <= old < 10**15:
+        return None
+    if old == 0:
+        return 0.1 if _MAY_BE_OFF.search(setting.name) else None
+    return old / 2 if isinstance(old, float) else old // 2 if old > 3 else old + 1
 
 
 OPERATOR = Operator(
     name="hyperparameter",
     category="training",
-    summary="A learning rate, number of epochs, batch size or their like is halved; 1, 2 and 3 grow by one.",
+    summary="A learning rate, number of epochs, batch size or their like is halved, or else grows.",
     advice="Compare the trained model's score with its recorded value.",
     find=find,
     opt_in=True,
@@ -67,6 +78,7 @@ OPERATOR = Operator(
         Example(
             "In a Makefile", "train:\n\tpython train.py --dropout=0.1\n", (("0.1", "0.05"),), path="Makefile"
         ),
-        Example("Counters, and what is switched off", "epoch = 1\nstart_epoch = 1\nweight_decay = 0.0\n"),
+        Example("Switched off", "optimizer = AdamW(weights, weight_decay=0)\n", (("0", "0.1"),)),
+        Example("Counters", "epoch = 1\nstart_epoch = 1\nnum_epochs = 0\n"),
     ),
 )

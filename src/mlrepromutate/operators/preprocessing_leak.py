@@ -15,7 +15,12 @@ from mlrepromutate.sources.settings import snake_case
 _HELD_OUT = re.compile(
     r"(^|_)(x?(test|val|valid|te)|testing|validation|tst|dev|eval|holdout|held_?out|unseen|calib|(test|val)set)(_|$)"
 )
-_SCORING = re.compile(r"_?((predict|score|evaluate)(_\w+)?|decision_function|infer|inference|validate)")
+_SCORING = re.compile(
+    r"_?((predict|score|evaluate)(_\w+)?|decision_function|infer|inference|validate|transform)"
+)
+_TRAINING = re.compile("train", re.IGNORECASE)
+_LABEL_ENCODER = re.compile("le|lb|.*label.*")
+_MOST_FITS = 20
 _TRANSFORMER = re.compile(r"(.*_)?(scaler|vectorizer|imputer|pca|normalizer|preprocessor|tfidf)(_.*)?")
 _UNSUPERVISED = re.compile(
     r"sklearn\.(preprocessing|decomposition|impute|feature_extraction)\.(?!TargetEncoder)"
@@ -24,20 +29,44 @@ _UNSUPERVISED = re.compile(
 
 def find(project: Project) -> Iterator[Finding]:
     code = project.shared(Code)
-    # Whether each fit of a receiver was given labels, by file.
-    fits: defaultdict[tuple[str, str], set[bool]] = defaultdict(set)
+    fits: defaultdict[tuple[str, str], list[Call]] = defaultdict(list)
     for fit in code.calls("fit", "fit_transform", "partial_fit"):
         if fit.receiver:
-            fits[fit.document.path, fit.receiver.text].add(_has_labels(fit))
+            fits[fit.document.path, fit.receiver.text].append(fit)
     for call in code.calls("transform"):
         data, transformer = call.argument("X", "raw_documents", position=0), call.receiver
-        if not (data and transformer and call.label == "transform" and _is_held_out(code, data)):
+        if (
+            not (data and transformer and call.label == "transform")
+            or len(call.node.args + call.node.keywords) > 1
+        ):
             continue
-        labelled = fits[call.document.path, transformer.text] | set(
-            map(_has_labels, _fits_behind(code, transformer))
-        )
-        if len(call.node.args + call.node.keywords) == 1 and _can_refit(code, transformer, labelled):
+        own_fits = [
+            *fits[call.document.path, transformer.text][-_MOST_FITS:],
+            *_fits_behind(code, transformer),
+        ]
+        is_new = _is_held_out(code, data) or _is_unseen(data, transformer, own_fits)
+        if is_new and _can_refit(code, transformer, set(map(_has_labels, own_fits))):
             yield rename(call.function, "fit_transform", f"Fit {transformer.text} again on the held-out data")
+
+
+def _is_unseen(data: Expr[ast.expr], transformer: Expr[ast.expr], fits: list[Call]) -> bool:
+    """Whether the function fits on something else, or else is one that scores."""
+    if _TRAINING.search(data.text):
+        return False
+    if nearby := [fit for fit in fits if fit.site.scope is data.site.scope]:
+        return all(_fits_other_rows(fit, data) for fit in nearby)
+    is_scoring = _SCORING.fullmatch(data.site.scope.name.rpartition(".")[2])
+    return bool(is_scoring) and not _LABEL_ENCODER.fullmatch(snake_case(last_name(transformer.node)))
+
+
+def _fits_other_rows(fit: Call, data: Expr[ast.expr]) -> bool:
+    """On training data, on a part of this data, or as `fit_transform` in another branch."""
+    fitted = fit.argument("X", position=0)
+    if fitted and (_TRAINING.search(fitted.text) or fitted.text.startswith(f"{data.text}[")):
+        return True
+    return (
+        fit.label == "fit_transform" and fit.site.block is not None and fit.site.block is not data.site.block
+    )
 
 
 def _has_labels(fit: Call) -> bool:
@@ -48,7 +77,7 @@ def _fits_behind(code: Code, transformer: Expr[ast.expr]) -> Iterator[Call]:
     """As in `scaler = StandardScaler().fit(X)`."""
     for value in [transformer, *(binding.value for binding in code.names.bindings(transformer))]:
         if value and isinstance(value.node, ast.Call) and last_name(value.node.func) == "fit":
-            yield Call(value.node, value.site)
+            yield Call(value.node, value.site, "fit")
 
 
 def _can_refit(code: Code, transformer: Expr[ast.expr], labelled: set[bool]) -> bool:
@@ -67,9 +96,7 @@ def _can_refit(code: Code, transformer: Expr[ast.expr], labelled: set[bool]) -> 
 
 
 def _is_held_out(code: Code, data: Expr[ast.expr]) -> bool:
-    """By a name within it, by the function that it is given to, or by its place in a split."""
-    if _SCORING.fullmatch(data.site.scope.name.rpartition(".")[2]):
-        return True
+    """By a name within it, or by its place among the results of `train_test_split`."""
     if any(_HELD_OUT.search(snake_case(last_name(node))) for node in ast.walk(data.node)):
         return True
     for binding in code.names.bindings(data):
@@ -95,6 +122,11 @@ OPERATOR = Operator(
         Example(
             "Held out by `train_test_split`",
             "a, b = train_test_split(X)\npca = PCA(2).fit(a)\npca.transform(a)\npca.transform(b)\n",
+            (("transform", "fit_transform"),),
+        ),
+        Example(
+            "The branch that does not fit",
+            "if training:\n    X = sc.fit_transform(X)\nelse:\n    X = sc.transform(X)\n",
             (("transform", "fit_transform"),),
         ),
         Example("The training data", "scaler.fit(X_train)\nscaler.transform(X_train)\n"),

@@ -3,11 +3,9 @@
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
-from functools import cache
 
 from mlrepromutate.operators.base import Example, Finding, Operator
 from mlrepromutate.operators.changes import at_random, set_value, with_edits
-from mlrepromutate.sources.document import Document
 from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.python.code import Code
 from mlrepromutate.sources.python.flow import Flow
@@ -41,12 +39,11 @@ def find(project: Project) -> Iterator[Finding]:
 def _given_together(project: Project) -> Iterator[list[Setting]]:
     """The settings of one call, dict, scope or section of a config."""
     code = project.shared(Code)
-    mentions = cache(_mentions)
     groups: defaultdict[Hashable, list[Setting]] = defaultdict(list)
     for named in code.named(lambda name: _NAME.fullmatch(snake_case(name)), everywhere=True):
         document, is_bare = named.value.document, named.kind in ("variable", "field", "element")
-        is_doubtful = named.name.lower() == "temperature" and (is_bare or mentions(document, _PHYSICS))
-        if not is_doubtful or mentions(document, _LANGUAGE):
+        is_doubtful = named.name.lower() == "temperature" and (is_bare or document.mentions(_PHYSICS))
+        if not is_doubtful or document.mentions(_LANGUAGE):
             owner = (
                 named.owner.node
                 if named.owner and named.kind in ("keyword", "entry")
@@ -55,14 +52,10 @@ def _given_together(project: Project) -> Iterator[list[Setting]]:
             literals = Flow(code).literals(named.value, _MOST_STEPS)
             groups[owner] += python_settings(project, literals, snake_case(named.name))
     for setting in file_settings(project, "temperature|do.sample", _NAME.fullmatch):
-        if mentions(setting.document, _LANGUAGE) or not mentions(setting.document, _PHYSICS):
+        if setting.document.mentions(_LANGUAGE) or not setting.document.mentions(_PHYSICS):
             groups[setting.document, setting.keys[:-1]] += [setting]
     # A literal is reported with the first group that has it, and `do_sample` needs its temperature.
     yield from sorted(groups.values(), key=len, reverse=True)
-
-
-def _mentions(document: Document, words: re.Pattern[str]) -> bool:
-    return bool(words.search(document.text))
 
 
 OPERATOR = Operator(

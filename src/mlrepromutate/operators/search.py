@@ -24,6 +24,10 @@ def find_mutants(project: Project, operators: Sequence[Operator]) -> list[Mutant
     try:
         return [mutant for operator in operators for mutant in mutants_of(project, operator)]
     finally:
+        if not gc.get_freeze_count():
+            # Makes them old at no cost, where the next collection would walk through them all.
+            gc.freeze()
+            gc.unfreeze()
         if collecting:
             gc.enable()
 

@@ -27,7 +27,7 @@ def _seeding_calls(code: Code) -> Iterator[Finding]:
     for call, seed, makes in seedings(code):
         if not code.searches(call.document.path) or seed.is_constant(None):
             continue
-        if makes in OPTIONALLY_SEEDED and _is_fixed(code, seed):
+        if makes in OPTIONALLY_SEEDED and (makes != "check_random_state" or _is_fixed(code, seed)):
             yield set_argument(seed, "None", f"Leave this {makes} unseeded")
         elif not makes and call.is_statement:
             yield drop_statement(call, f"Drop the call of {call.label}")

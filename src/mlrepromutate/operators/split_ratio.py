@@ -2,12 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
 
 from mlrepromutate.operators.base import Example, Finding, Operator
 from mlrepromutate.operators.changes import set_value
 from mlrepromutate.operators.splitters import PACKAGES, SHUFFLE_SPLITS
-from mlrepromutate.sources.document import Document
 from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.python.code import Code
 from mlrepromutate.sources.python.flow import Flow
@@ -15,23 +13,22 @@ from mlrepromutate.sources.settings import Setting, file_settings, named_setting
 
 _PART = r"(test|train|training|val|valid|validation|dev|eval|holdout|calib|calibration|conformalize)"
 _SHARE = r"(size|split|ratio|frac|fraction|pct|share|proportion)"
-_RATIO = re.compile(rf"({_PART}_){{1,2}}(set_|split_)?{_SHARE}|split_(ratio|frac|fraction|size)")
+_RATIO = re.compile(rf"(.*_)?{_PART}_(set_|split_)?{_SHARE}|split_(ratio|frac|fraction|size)")
+_IMAGES = re.compile("image|img|pixel|resize|crop", re.IGNORECASE)
 _TRAINING_SHARE = re.compile(rf"train(ing)?_?{_SHARE}", re.IGNORECASE)
 
 
 def find(project: Project) -> Iterator[Finding]:
-    @cache
-    def may_grow(document: Document) -> bool:
-        """Where the training share is fixed too, a larger part would not fit."""
-        return not _TRAINING_SHARE.search(document.text)
-
     for setting in _shares(project):
         old = setting.value
         if isinstance(old, float) and 0 < old < 1:
-            grows = old <= 0.5 and may_grow(setting.document)
+            # Where the training share is fixed too, a larger part would not fit.
+            grows = old <= 0.5 and not setting.document.mentions(_TRAINING_SHARE)
             new = round(old + 0.1 if grows else old - 0.1 if old > 0.15 else old / 2, 12)
         elif type(old) is int and 1 < old < 10**12:
             new = old - max(1, old // 10)
+        elif type(old) is int and old == 1 and setting.name == "test_size":
+            new = 2
         else:
             continue
         yield set_value(
@@ -40,11 +37,13 @@ def find(project: Project) -> Iterator[Finding]:
 
 
 def _shares(project: Project) -> Iterator[Setting]:
-    """By name only fractions count, since a whole `test_size` may be a number of pixels."""
     code = project.shared(Code)
-    named = named_settings(project, Flow(code, is_base=_RATIO.fullmatch), _RATIO.fullmatch)
+    named = [*named_settings(project, Flow(code), _RATIO.fullmatch)]
+    # The 0.8 of `int(0.8 * n)`. A whole number in such a term is no size.
+    factors = named_settings(project, Flow(code, is_base=_RATIO.fullmatch), _RATIO.fullmatch)
+    yield from (setting for setting in factors if isinstance(setting.value, float))
     for setting in [*named, *file_settings(project, rf"{_PART}.?{_SHARE}|split", _RATIO.fullmatch)]:
-        if isinstance(setting.value, float):
+        if isinstance(setting.value, float) or _counts_rows(setting):
             yield setting
     flow = Flow(code)
     for call, _ in code.calls_of(
@@ -52,6 +51,11 @@ def _shares(project: Project) -> Iterator[Setting]:
     ):
         for size in filter(None, [call.argument("test_size"), call.argument("train_size")]):
             yield from python_settings(project, flow.literals(size))
+
+
+def _counts_rows(setting: Setting) -> bool:
+    is_size = setting.name in ("test_size", "train_size", "val_size", "valid_size", "validation_size")
+    return is_size and not setting.is_listed and not setting.document.mentions(_IMAGES)
 
 
 _SPLIT = "from sklearn.model_selection import train_test_split\n"
@@ -71,6 +75,9 @@ OPERATOR = Operator(
         Example("A number of rows", _SPLIT + "train_test_split(X, test_size=500)\n", (("500", "450"),)),
         Example("A split by hand", "train_size = int(0.8 * len(data))\n", (("0.8", "0.7"),)),
         Example("A config file", '{"data": {"val_ratio": 0.1}}\n', (("0.1", "0.2"),), path="config.json"),
-        Example("Sizes of other things", "test_size = 224\ntest_batch_size = 64\ntrain_size = len(data)\n"),
+        Example(
+            "Sizes of other things",
+            "resize(image, test_size=224)\ntest_batch_size = 64\ntrain_size = len(data)\n",
+        ),
     ),
 )

@@ -23,6 +23,7 @@ class Document:
 
     def __init__(self, path: str, text: str, encoding: str = "utf-8", bom: bytes = b"") -> None:
         self.path, self.text, self.encoding, self.bom = path, text, encoding, bom
+        self._mentions: dict[re.Pattern[str], bool] = {}
 
     def edit(self, start: int, end: int, replacement: str) -> Edit:
         block = start // _BLOCK
@@ -40,6 +41,11 @@ class Document:
             return first, len(self.text)
         last = self.line_starts[following]
         return first, last - (2 if self.text.endswith("\r\n", 0, last) else 1)
+
+    def mentions(self, words: re.Pattern[str]) -> bool:
+        if words not in self._mentions:
+            self._mentions[words] = bool(words.search(self.text))
+        return self._mentions[words]
 
     def offset_of(self, byte: int, line: int = 1) -> int:
         """The offset that lies so many UTF-8 bytes past the start of a line, as ast and tree-sitter count."""

@@ -1,5 +1,6 @@
 """Where a keyword argument stands together with its comma. `ast` drops punctuation; LibCST keeps it."""
 
+import ast
 import re
 
 from mlrepromutate.sources.python.nodes import Call
@@ -31,11 +32,11 @@ def removable_span(call: Call, keyword: str) -> tuple[int, int]:
 def _outline(call: Call) -> str:
     """The call with a plain name for each expression in it, which LibCST parses quickly at any depth."""
     text, (position, end), pieces = call.document.text, call.span, []
-    values = [call.node.func, *call.node.args, *(keyword.value for keyword in call.node.keywords)]
+    positional = [node.value if isinstance(node, ast.Starred) else node for node in call.node.args]
+    values = [call.node.func, *positional, *(keyword.value for keyword in call.node.keywords)]
     for first, last in sorted(call.at(value).span for value in values):
         pieces += [text[position:first], "_"]
         position = last
     # Line ends keep their width, and all become the one kind that LibCST writes.
-    return re.sub(
-        r"\r(\n?)", lambda found: " " * len(found[1]) + "\n", "".join([*pieces, text[position:end]])
-    )
+    outline = "".join([*pieces, text[position:end]])
+    return re.sub(r"(\\?)\r(\n?)", lambda found: f"{' ' * len(found[2])}{found[1]}\n", outline)

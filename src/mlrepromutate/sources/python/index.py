@@ -5,12 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from itertools import count
+from typing import Any
 
 from mlrepromutate.sources.document import Document
 from mlrepromutate.sources.python.nodes import Binding, Call, Expr, Function, Named, Scope, Site, last_name
 
 # Positions inside f-strings are unreliable before Python 3.12, and strings are left alone anyway.
-_LEAVES = {ast.Constant, ast.JoinedStr, ast.Load, ast.Store}
+_LEAVES = {ast.Constant, ast.JoinedStr, ast.Load, ast.Store, str, int, bool, type(None)}
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 
@@ -132,66 +133,69 @@ class Index:
         else:
             self._assign(target, None, site)
 
-    def _expressions(self, roots: list[ast.AST | None], site: Site) -> list[list[ast.stmt]]:
-        """Walks down to the next statements, and returns their blocks."""
+    def _expressions(self, roots: list[Any], site: Site) -> list[list[ast.stmt]]:
+        """Walks down to the next statements, and returns their blocks. Most of detection's time is here."""
         blocks: list[list[ast.stmt]] = []
-        pending = [(root, site) for root in roots if root]
-        while pending:
-            node, site = pending.pop()
-            if isinstance(node, ast.Name):
-                if isinstance(node.ctx, ast.Store):
-                    _bind(Binding("unknown", node.id, site))
-                continue
-            children = self._expression(node, site)
-            if children is not None:
-                pending += children
-                continue
-            for name in node._fields:
-                child = getattr(node, name)
-                if not isinstance(child, list):
-                    child = [child]
-                elif child and isinstance(child[0], ast.stmt):
-                    blocks.append(child)
-                    continue
-                pending += [
-                    (part, site) for part in child if isinstance(part, ast.AST) and type(part) not in _LEAVES
-                ]
+        scopes = [(roots, site)]
+        for pending, site in scopes:  # Both lists grow while they are read.
+            for node in pending:
+                if (kind := type(node)) is ast.Name:
+                    if type(node.ctx) is ast.Store:
+                        _bind(Binding("unknown", node.id, site))
+                elif kind is ast.Attribute:
+                    pending.append(node.value)
+                elif kind in _LEAVES:
+                    pass
+                elif kind is ast.Call:
+                    pending += self._call(node, site)
+                elif kind is ast.Lambda or kind in _COMPREHENSIONS:
+                    scopes.append(self._inner_scope(node, site))
+                elif kind is ast.NamedExpr:
+                    self._assign(node.target, node.value, site)
+                    pending.append(node.value)
+                else:
+                    if kind is ast.Dict:
+                        self._entries(node, site)
+                    _add_children(node, pending, blocks)
         return sorted(blocks, key=lambda block: block[0].lineno)
 
-    def _expression(self, node: ast.AST, site: Site) -> list[tuple[ast.AST, Site]] | None:
-        """Notes one node. Returns the children to walk, unless they are simply all of them."""
-        if isinstance(node, ast.Attribute):
-            return [(node.value, site)]
-        if isinstance(node, ast.Call):
-            call = Call(node, site, last_name(node.func), node.lineno)
-            self.calls[call.label].append(call)
-            for keyword in node.keywords:
-                value = Expr(keyword.value, site, f"{call.label}.{keyword.arg}", node.lineno)
-                self.add_named(Named("keyword", keyword.arg or "", value, call))
-        elif isinstance(node, ast.Dict):
-            for key, entry in zip(node.keys, node.values, strict=True):
-                if isinstance(key, ast.Constant) and isinstance(key.value, str):
-                    self.add_named(Named("entry", key.value, Expr(entry, site, key.value), Expr(node, site)))
-        elif isinstance(node, ast.NamedExpr):
-            self._assign(node.target, node.value, site)
-            return [(node.value, site)]
-        elif isinstance(node, (ast.Lambda, *_COMPREHENSIONS)):
-            return self._inner_scope(node, site)
-        elif isinstance(node, ast.JoinedStr):
-            return []
-        return None
+    def _call(self, node: ast.Call, site: Site) -> list[ast.expr]:
+        call = Call(node, site, last_name(node.func), node.lineno)
+        self.calls[call.label].append(call)
+        children = [node.func, *node.args]
+        for keyword in node.keywords:
+            value = Expr(keyword.value, site, f"{call.label}.{keyword.arg}", node.lineno)
+            self.add_named(Named("keyword", keyword.arg or "", value, call))
+            children.append(keyword.value)
+        return children
 
-    def _inner_scope(self, node: ast.AST, site: Site) -> list[tuple[ast.AST, Site]]:
+    def _entries(self, node: ast.Dict, site: Site) -> None:
+        for key, entry in zip(node.keys, node.values, strict=True):
+            if isinstance(key, ast.Constant) and isinstance(key.value, str):
+                self.add_named(Named("entry", key.value, Expr(entry, site, key.value), Expr(node, site)))
+
+    def _inner_scope(self, node: ast.AST, site: Site) -> tuple[list[ast.AST], Site]:
         inner = replace(site, scope=Scope(site.scope.path, node, site.scope, site.scope.name), block=None)
         if isinstance(node, ast.Lambda):
             self._parameters(node.args, site, inner.scope)
-            return [(node.body, inner)]
+            return [node.body], inner
         assert isinstance(node, _COMPREHENSIONS)
         children: list[ast.AST] = [node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt]
         for loop in node.generators:
             self._loop(loop.target, loop.iter, inner)
             children += [loop.iter, *loop.ifs]
-        return [(child, inner) for child in children]
+        return children, inner
+
+
+def _add_children(node: ast.AST, children: list[Any], blocks: list[list[ast.stmt]]) -> None:
+    for name in node._fields:
+        child = getattr(node, name)
+        if type(child) is not list:
+            children.append(child)
+        elif child and isinstance(child[0], ast.stmt):
+            blocks.append(child)
+        else:
+            children += child
 
 
 def _blocks(

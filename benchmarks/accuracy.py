@@ -1,0 +1,119 @@
+"""Recall and precision of detection, on a seeded random sample of lines from real source distributions.
+
+python -m benchmarks.accuracy            the figures, from the labels in accuracy_labels.tsv
+python -m benchmarks.accuracy --sample   draws the lines to be labelled
+"""
+
+import csv
+import random
+import re
+import sys
+from collections import defaultdict
+from pathlib import Path
+
+from corpus.fetch import unpacked
+from corpus.manifest import Case
+from mlrepromutate.model.options import Options
+from mlrepromutate.operators.catalog import choose_operators
+from mlrepromutate.operators.search import find_mutants
+from mlrepromutate.sources.project import Project
+
+LABELS = Path(__file__).with_name("accuracy_labels.tsv")
+SEED = 2026
+LINES_EACH, CANDIDATES_EACH = 7, 4
+RELEASES = {
+    "lightly 1.6.0": "05cfb780837989a92cc1255aa0dfef7413881cb99b9e1d2a21b1c2f48231a7e9",
+    "pykeen 1.11.1": "702cb807c354a0d2fce0f0593db46e1fe15fba2a37e92bbb18cd1b9d0a85fe13",
+    "pytorch-tabular 1.2.0": "1b96b576eb3de443840b313d0b298293eaf83dcfdbba53ed8974b76d1351b821",
+    "recbole 1.2.1": "f00a94be7bf1c62d7cb5ac52bdd7c6355a499b1eb7e05d652f110fffa9a9d0a8",
+    "scikit-survival 0.28.0": "f8903bf9b67bf9040c7a8b639d300b0817d9e208c8fd7bf34cc624dcc71d32ee",
+    "sentence-transformers 6.2.0": "1e3cd8796ab7bcad4cfa2f51e2083d8b37b15d6b68e6fa6b91a147c67380574d",
+    "trl 1.16.0": "999bd4a85b08870b7bfa387e1efa5177d2a4b88fe82b2526a057ac5d3cc600cd",
+}
+# Where a reader would look for each kind of choice. Recall is measured among the lines that match.
+NUMBER = r"[\w\"'\]| :]*[=:(,]\s*[\[(]?\.?\d"
+SEARCHES = {
+    "random-seed": rf"(seed|random_?state|rng|PRNGKey){NUMBER}",
+    "seed-removal": r"seed\w*\(|(RandomState|default_rng|Random)\([^)]|random_state=\d",
+    "cv-fold-count": rf"(fold|\bcv|n_splits){NUMBER}",
+    "data-split": r"stratif\w*=|(Stratified|Group)\w*(Fold|Split|Out)\(",
+    "determinism-flag": r"(deterministic\w*|benchmark)\s*[=(]|hashseed",
+    "eval-mode": r"\.eval\(",
+    "data-order": r"shuffle=(True|False)|sort.*(glob|listdir|iterdir)",
+    "split-ratio": rf"(test|train|val\w*|split)_?(size|ratio|split|frac|pct){NUMBER}",
+    "preprocessing-leak": r"\.transform\(",
+    "metric-averaging": r"(average|scoring).*(macro|micro|weighted|binary)",
+    "hyperparameter": rf"(\blr|learning_rate|epochs|batch_size|weight_decay|dropout|n_estimators){NUMBER}",
+    "artifact-pin": r"(revision|md5|sha256|checksum|_hash)\s*[=:]",
+    "sampling": r"(temperature|do_sample)[\"']?\s*[=:]",
+}
+SUFFIXES = (".py", ".yaml", ".yml", ".toml", ".json", ".sh")
+
+
+def root_of(release):
+    package, version = release.split()
+    return unpacked(Case(package, package, version, RELEASES[release], command=""))
+
+
+def detected(root):
+    """By operator, the lines at which candidates stand, and all the lines that their mutants edit."""
+    starts, edited = defaultdict(set), defaultdict(set)
+    for mutant in find_mutants(Project(root, Options()), choose_operators([*SEARCHES])):
+        candidate = mutant.candidate
+        starts[candidate.operator].add((candidate.target, candidate.line))
+        for edit in mutant.edits:
+            first = (root / edit.path).read_bytes().count(b"\n", 0, edit.start) + 1
+            edited[candidate.operator] |= {
+                (edit.path, first + n) for n in range(edit.before.count(b"\n") + 1)
+            }
+    return starts, edited
+
+
+def draw(release):
+    root = root_of(release)
+    files = sorted(path for path in root.rglob("*") if path.suffix in SUFFIXES and path.is_file())
+    lines = {
+        (path.relative_to(root).as_posix(), number): line
+        for path in files
+        for number, line in enumerate(path.read_text("utf-8", "replace").split("\n"), 1)
+        if not line.lstrip().startswith(("#", ">>>", "..."))
+    }
+    starts, _ = detected(root)
+    for operator, search in SEARCHES.items():
+        matches = re.compile(search, re.IGNORECASE).search
+        pools = {
+            "recall": ([place for place, line in lines.items() if matches(line[:300])], LINES_EACH),
+            "precision": (sorted(starts[operator] & lines.keys()), CANDIDATES_EACH),
+        }
+        for sample, (pool, size) in pools.items():
+            chosen = random.Random(f"{SEED} {release} {operator} {sample}").sample(pool, min(size, len(pool)))
+            yield from ((release, operator, *place, sample, lines[place].strip()) for place in chosen)
+
+
+def print_figures():
+    with LABELS.open(newline="") as file:
+        rows = list(csv.DictReader(file, delimiter="\t"))
+    edited = {release: detected(root_of(release))[1] for release in RELEASES}
+    tallies = {name: {"recall": [], "precision": []} for name in [*SEARCHES, "all"]}
+    for row in rows:
+        is_found = (row["path"], int(row["line"])) in edited[row["release"]][row["operator"]]
+        is_choice = row["is_choice"] == "yes"
+        if is_choice if row["sample"] == "recall" else is_found:
+            for name in (row["operator"], "all"):
+                tallies[name][row["sample"]].append(is_found and is_choice)
+            if is_found != is_choice:
+                print("missed:" if is_choice else "look-alike:", *list(row.values())[:4], file=sys.stderr)
+    print("| operator | recall | precision |\n|---|---|---|")
+    for name, tally in tallies.items():
+        cells = [
+            f"{sum(t)} of {len(t)} ({sum(t) / len(t):.0%})" if t else "none drawn" for t in tally.values()
+        ]
+        print(f"| {name} | {' | '.join(cells)} |")
+
+
+if __name__ == "__main__":
+    if "--sample" in sys.argv:
+        drawn = sorted(row for release in RELEASES for row in draw(release))
+        csv.writer(sys.stdout, delimiter="\t", lineterminator="\n").writerows(drawn)
+    else:
+        print_figures()
