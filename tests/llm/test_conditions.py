@@ -19,6 +19,7 @@ def scored(output, *conditions):
         ("contains", {"value": "STRASSE"}, "die Straße", True, 1),
         ("contains", {"value": "refund"}, "no", False, 0),
         ("not_contains", {"value": "Acme"}, "ask ACME", False, 0),
+        ("not_contains", {"value": "le caf\u00e9"}, "Le\u00a0cafe\u0301", False, 0),
         ("not_contains", {"value": "Acme"}, "", True, 1),
         ("starts_with", {"value": "Dear"}, "\n Dear Ann", True, 1),
         ("starts_with", {"value": "Dear"}, "dear Ann", False, 0),

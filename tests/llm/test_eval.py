@@ -132,6 +132,13 @@ def test_an_estimate_counts_judges_and_says_what_has_no_price(cli, server, write
     assert lines[2].startswith("In all: 11 calls") and not server.requests
 
 
+def test_a_case_may_name_its_own_model_and_its_judge_shares_the_server(server):
+    server.reply = '{"score": 1}'
+    own = Case(name="a", input="Hi", conditions=[Condition(**JUDGE)], model="openai/own", api_base=server.url)
+    assert Suite(cases=[own]).run()
+    assert [request["model"] for request in server.requests] == ["own", "judge"]
+
+
 def judged_suite(server, output, judge=JUDGE):
     return Suite(api_base=server.url, cases=[Case(name="a", output=output, conditions=[Condition(**judge)])])
 

@@ -71,6 +71,7 @@ class CaseSearch:
         self._names.add(name)
         entry: dict[str, Any] = {"name": name}
         entry |= {"prompt_from": seed.name} if seed.prompt is not None else {}
+        entry |= {key: value for key in ("model", "api_base") if (value := getattr(seed, key))}
         entry |= {"input": found.input}
         entry |= {"conditions": [{"type": c.type, **c.options} for c in seed.conditions]}
         return yaml.safe_dump([entry], sort_keys=False, default_flow_style=None, width=100)

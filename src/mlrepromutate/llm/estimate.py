@@ -43,8 +43,8 @@ def estimate(suite: Suite) -> list[Usage]:
     for case in suite.cases:
         runs = runs_of(suite, case)
         answer = (suite.max_tokens or ASSUMED_ANSWER_TOKENS) if case.output is None else 0
-        if suite.model and case.output is None:
-            add(suite.model, runs, _tokens(messages_of(suite, case)), answer)
+        if case.output is None:
+            add(case.model or suite.model or "", runs, _tokens(messages_of(suite, case)), answer)
         for judge in judges_of(case):
             question = _tokens(judge.question(case.output or "", case.input))
             add(judge.judge_model, runs, question + answer, _ASSUMED_JUDGEMENT_TOKENS)

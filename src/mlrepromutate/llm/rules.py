@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from typing import Annotated, Any, NamedTuple, NoReturn
 
 from msgspec import Meta, Struct
@@ -33,28 +34,28 @@ class Contains(Rule, frozen=True):
     value: Text
 
     def check(self, output: str) -> Check:
-        return _either(self.value.casefold() in output.casefold())
+        return _either(_as_read(self.value).casefold() in _as_read(output).casefold())
 
 
 class NotContains(Rule, frozen=True):
     value: Text
 
     def check(self, output: str) -> Check:
-        return _either(self.value.casefold() not in output.casefold())
+        return _either(_as_read(self.value).casefold() not in _as_read(output).casefold())
 
 
 class StartsWith(Rule, frozen=True):
     value: Text
 
     def check(self, output: str) -> Check:
-        return _either(output.lstrip().startswith(self.value.lstrip()))
+        return _either(_as_read(output).lstrip().startswith(_as_read(self.value).lstrip()))
 
 
 class EndsWith(Rule, frozen=True):
     value: Text
 
     def check(self, output: str) -> Check:
-        return _either(output.rstrip().endswith(self.value.rstrip()))
+        return _either(_as_read(output).rstrip().endswith(_as_read(self.value).rstrip()))
 
 
 class WordCount(Rule, frozen=True):
@@ -129,6 +130,11 @@ def parse_json(output: str) -> Any:
 
 def _refuse_constant(name: str) -> NoReturn:
     raise ValueError(f"{name} is not JSON")
+
+
+def _as_read(text: str) -> str:
+    """The same for texts that a reader cannot tell apart: composed accents, and plain spaces."""
+    return re.sub("[\u00a0\u202f]", " ", unicodedata.normalize("NFC", text))
 
 
 def _either(passed: bool) -> Check:

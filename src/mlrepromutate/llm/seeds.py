@@ -32,8 +32,9 @@ def load_seeds(path: Path) -> list[Seed]:
             entries = entries.get("seeds", entries.get("cases", [entries]))
         if not isinstance(entries, list):
             raise ValueError("expected a list of seeds")
+        msgspec.json.encode(entries)  # YAML can hold what the output could not.
         return as_seeds(entries)
-    except (ValueError, msgspec.DecodeError, csv.Error) as error:
+    except (ValueError, TypeError, msgspec.DecodeError, csv.Error) as error:
         raise MLReproMutateError(f"{path}: {error}") from None
     except RecursionError:
         raise MLReproMutateError(f"{path}: nested too deeply") from None

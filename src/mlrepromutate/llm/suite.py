@@ -27,6 +27,8 @@ class Case:
     input: str | None = None
     output: str | None = None
     runs: int | None = None
+    model: str | None = None
+    api_base: str | None = None
 
 
 class Sample(NamedTuple):
@@ -36,7 +38,7 @@ class Sample(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Suite:
-    """`prompt` and `runs` serve the cases that have none of their own."""
+    """`prompt`, `runs`, `model` and `api_base` serve the cases that have none of their own."""
 
     cases: Sequence[Case]
     name: str = "suite"
@@ -118,29 +120,30 @@ def sample(suite: Suite, case: Case) -> Sample:
 def output_of(suite: Suite, case: Case) -> str:
     if case.output is not None:
         return case.output
-    model = Model(
-        name=suite.model or "",
-        api_base=suite.api_base,
-        temperature=suite.temperature,
-        max_tokens=suite.max_tokens,
-        timeout=suite.timeout,
-        retries=suite.retries,
-    )
+    model = _model(suite, case.model or suite.model or "", case.api_base, suite.temperature, suite.max_tokens)
     return model.answer(messages_of(suite, case))
 
 
 def ask(suite: Suite, judge: Judge, case: Case, output: str) -> Check:
-    # A judge named like the suite's own model is on the same server, not at the provider's public one.
-    same_server = suite.model is None or provider_of(suite.model) == provider_of(judge.judge_model)
-    model = Model(
-        name=judge.judge_model,
-        api_base=judge.api_base or (suite.api_base if same_server else None),
-        temperature=judge.temperature,
-        max_tokens=None,
+    beside_case = provider_of(case.model or suite.model or "") == provider_of(judge.judge_model)
+    api_base = judge.api_base or (case.api_base if beside_case else None)
+    model = _model(suite, judge.judge_model, api_base, judge.temperature, None)
+    return judge.read(model.answer(judge.question(output, case.input)), output)
+
+
+def _model(
+    suite: Suite, name: str, api_base: str | None, temperature: float | None, max_tokens: int | None
+) -> Model:
+    # A model named like the suite's own is on the same server, not at the provider's public one.
+    same_server = suite.model is None or provider_of(suite.model) == provider_of(name)
+    return Model(
+        name=name,
+        api_base=api_base or (suite.api_base if same_server else None),
+        temperature=temperature,
+        max_tokens=max_tokens,
         timeout=suite.timeout,
         retries=suite.retries,
     )
-    return judge.read(model.answer(judge.question(output, case.input)), output)
 
 
 def _result(suite: Suite, case: Case, samples: list[Sample]) -> CaseResult:
@@ -177,7 +180,7 @@ def _case_problems(suite: Suite, case: Case) -> Iterator[str]:
     if case.output is not None:
         return
     prompt = prompt_of(suite, case)
-    if not suite.model:
-        yield "has no output to score, and the suite names no model"
+    if not (case.model or suite.model):
+        yield "has no output to score, and no model to ask"
     if case.input is None and (not prompt or INPUT in prompt):
         yield "has no input"

@@ -28,6 +28,8 @@ class _CaseEntry(Struct, kw_only=True, forbid_unknown_fields=True):
     output: str | None = None
     output_file: str | None = None
     runs: int | None = None
+    model: str | None = None
+    api_base: str | None = None
 
 
 class _SuiteEntry(Struct, kw_only=True, forbid_unknown_fields=True):
@@ -89,6 +91,8 @@ def _cases(entries: list[_CaseEntry], folder: Path) -> list[Case]:
                 input=entry.input,
                 output=_inline_or_file(entry.output, entry.output_file, folder, "output"),
                 runs=entry.runs,
+                model=entry.model,
+                api_base=entry.api_base,
             )
         except MLReproMutateError as error:
             raise MLReproMutateError(f"case {entry.name!r}: {error}") from None

@@ -16,9 +16,11 @@ from mlrepromutate.sources.python.code import Code
 _CODE = (".py", ".pyw", ".ipynb")
 _CONFIGS = {".yaml": "yaml", ".yml": "yaml", ".toml": "toml", ".json": "json"}
 _TEXTS = {".txt", ".md", ".prompt", ".prompty", ".j2", ".jinja", ".jinja2", ".tmpl", ".mustache", ".hbs"}
+# A file with none of these holds no prompt, and is not walked.
 _MENTION = re.compile(
-    r"prompt|instruction|persona\b|preamble|system|developer|template|role"
-    r"|you are|you're|act as|your name"
+    r"""prompt|instruction|persona\b|preamble|from_template|\{(?:question|context|input|query)\}"""
+    r"""|sys(?:tem)?(?:[_ -]?(?:message|msg|text|template)|["']?\s*[=:])|role["']?\s*[=:]"""
+    r"""|["'](?:system|developer|user|human)["']|you(?: are|.re) (?:an?|the) |act as|your (?:name|role)"""
 )
 
 
