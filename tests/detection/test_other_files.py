@@ -25,6 +25,7 @@ ONE_SEED = [
     ("run.sh", 'S=@\npython a.py --seed "$S" --name seed_1\n'),
     ("run.sh", "python a.py --seed ${1:-@}\n"),
     ("run.sh", "for s in @; do python a.py --seed $s; done\n"),
+    ("C.JSON", '{"seed": @.0}'),
     ("job.slurm", "srun python a.py +trainer.seed=@ lr=1\n"),
     ("Makefile", "SEED ?= @\ntrain:\n\tpython a.py --seed $(SEED)\n"),
     ("Makefile", "train:\n\techo --seed 1\n\tpython a.py --seed @ # --seed 1\n"),

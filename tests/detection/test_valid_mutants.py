@@ -145,11 +145,14 @@ def test_sampling_never_meets_a_temperature_of_zero(tmp_path):
     files = {
         "a.py": "T = 0\nmodel.generate(do_sample=False, temperature=T)",
         "b.yaml": "- {do_sample: false, temperature: 0.0}\n- {temperature: 0}",
+        "c.sh": "a do_sample=false temperature=0\nb do_sample=false temperature=0",
     }
     assert Found(tmp_path, files, "sampling").sources == [
         b"T = 1\nmodel.generate(do_sample=True, temperature=T)",
         b"- {do_sample: true, temperature: 1.0}\n- {temperature: 0}",
         b"- {do_sample: false, temperature: 0.0}\n- {temperature: 1}",
+        b"a do_sample=true temperature=1\nb do_sample=false temperature=0",
+        b"a do_sample=false temperature=0\nb do_sample=true temperature=1",
     ]
 
 

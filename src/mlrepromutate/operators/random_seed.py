@@ -17,10 +17,14 @@ _LIMITS = {2**31, 2**32, 2**63, 2**64}
 
 def find(project: Project) -> Iterator[Finding]:
     for setting in _seeds(project):
-        if type(seed := setting.value) is int and 0 <= seed < 2**128:
+        value = setting.value
+        # Programs that write configs may turn 7 into 7.0.
+        seed = int(value) if setting.keys and isinstance(value, float) and value.is_integer() else value
+        if type(seed) is int and 0 <= seed < 2**128:
             mutated = seed - 1 if seed + 1 in _LIMITS else seed + 1
+            written = float(mutated) if isinstance(value, float) else mutated
             description = f"Change the seed from {seed} to {mutated}"
-            yield set_value(setting, mutated, description, original_seed=seed, mutated_seed=mutated)
+            yield set_value(setting, written, description, original_seed=seed, mutated_seed=mutated)
 
 
 def _seeds(project: Project) -> Iterator[Setting]:

@@ -30,10 +30,11 @@ def find(project: Project) -> Iterator[Finding]:
         ]
         # Sampling at temperature 0 is refused, and without sampling the temperature is not read.
         edits = [finding.document.edit(finding.start, finding.end, finding.replacement) for finding in warmed]
-        sampled = [
-            with_edits(set_value(s, True, "Sample in place of greedy decoding"), *edits) for s in greedy
-        ]
-        yield from map(at_random, sampled or warmed)
+        for index, switch in enumerate(greedy):
+            # A script may give the pair many times over.
+            own = edits[index : index + 1] if len(edits) == len(greedy) else edits
+            yield at_random(with_edits(set_value(switch, True, "Sample in place of greedy decoding"), *own))
+        yield from map(at_random, [] if greedy else warmed)
 
 
 def _given_together(project: Project) -> Iterator[list[Setting]]:

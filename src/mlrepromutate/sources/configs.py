@@ -7,6 +7,7 @@ from importlib import import_module
 from pathlib import PurePosixPath
 
 from mlrepromutate.sources.document import Document
+from mlrepromutate.sources.listing import suffix_of
 from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.scalars import Scalar
 
@@ -60,13 +61,13 @@ def is_record(path: str) -> bool:
 
 
 def _config_files(project: Project) -> list[ParsedOnDemand]:
-    paths = [path for path in project.files if PurePosixPath(path).suffix in _FORMATS]
+    paths = [path for path in project.files if suffix_of(path) in _FORMATS]
     documents = (project.read(path) for path in paths if path in project.named or not is_record(path))
     return [ParsedOnDemand(project, document, _settings) for document in documents if document]
 
 
 def _settings(document: Document) -> list[Scalar]:
-    kind = _FORMATS[PurePosixPath(document.path).suffix]
+    kind = _FORMATS[suffix_of(document.path)]
     # By name, so that only the parsers which a project needs are loaded.
     reader = getattr(import_module(f"mlrepromutate.sources.{kind}_reader"), f"{kind}_scalars")
     scalars: list[Scalar] = reader(document)

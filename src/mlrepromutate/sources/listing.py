@@ -22,6 +22,11 @@ def is_environment(folder: Path) -> bool:
     return os.path.isfile(folder / "pyvenv.cfg") or os.path.isdir(folder / "conda-meta")
 
 
+def suffix_of(path: str) -> str:
+    """In lower case, as `TRAIN.PY` is Python too."""
+    return os.path.splitext(path)[1].lower()
+
+
 def is_test_file(path: str) -> bool:
     *folders, name = path.split("/")
     stem = PurePosixPath(name).stem

@@ -9,6 +9,7 @@ from itertools import accumulate
 from mlrepromutate.model.candidates import Edit
 from mlrepromutate.sources.document import Document
 from mlrepromutate.sources.json_reader import json_tokens
+from mlrepromutate.sources.listing import suffix_of
 from mlrepromutate.sources.project import Project
 
 _JSON_CHARACTER = re.compile(r"\\ud[89ab]..\\ud[c-f]..|\\u....|\\.|.", re.IGNORECASE | re.DOTALL)
@@ -86,7 +87,7 @@ def notebook_cells(project: Project) -> list[Cell]:
     """The code cells of all notebooks that are searched."""
     cells = []
     for path in project.files:
-        if path.endswith(".ipynb") and (file := project.read(path)):
+        if suffix_of(path) == ".ipynb" and (file := project.read(path)):
             try:
                 cells += code_cells(file)
             except ValueError as error:

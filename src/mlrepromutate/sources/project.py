@@ -9,7 +9,7 @@ from mlrepromutate.model.candidates import Skipped
 from mlrepromutate.model.options import Options
 from mlrepromutate.sources.decoding import decode
 from mlrepromutate.sources.document import Document
-from mlrepromutate.sources.listing import own_files
+from mlrepromutate.sources.listing import own_files, suffix_of
 
 MAX_FILE_BYTES = 2_000_000
 # Notebooks carry their plots with them.
@@ -73,7 +73,7 @@ class Project:
         path.encode()  # A name that is not text could not stand in a report.
         file = self.root / path
         real = file.resolve()
-        limit = MAX_NOTEBOOK_BYTES if path.endswith(".ipynb") else MAX_FILE_BYTES
+        limit = MAX_NOTEBOOK_BYTES if suffix_of(path) == ".ipynb" else MAX_FILE_BYTES
         if not real.is_relative_to(self.root):
             raise ValueError("a link to a file outside the project, which is never edited")
         if file.stat().st_size > limit:

@@ -50,7 +50,7 @@ class Setting:
     def needs_quotes(self) -> bool:
         """Whether a word cannot stand bare in its place, as it can in YAML and on a command line."""
         is_prefixed_string = self.text.endswith(("'", '"'))
-        return is_prefixed_string or self.document.path.endswith((".py", ".toml", ".json"))
+        return is_prefixed_string or self.document.path.lower().endswith((".py", ".toml", ".json"))
 
 
 @cache

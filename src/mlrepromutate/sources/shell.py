@@ -11,8 +11,7 @@ from mlrepromutate.sources.notebook import notebook_cells, shell_spans
 from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.scalars import Scalar, plain_value
 
-_SCRIPT = re.compile(r".*\.(sh|bash|zsh|slurm|sbatch|pbs|sub|job)")
-_MAKEFILE = re.compile(r"(.*/)?(GNUm|M|m)akefile|.*\.mk")
+_SCRIPT = re.compile(r".*\.(sh|bash|zsh|slurm|sbatch|pbs|sub|job|mk)|(.*/)?(gnu)?makefile", re.IGNORECASE)
 _MESSAGES = {b"echo", b"printf", b"die", b"usage", b"log", b"grep", b"sed", b"info", b"warning", b"error"}
 
 _VALUE = re.compile(
@@ -36,7 +35,7 @@ def shell_scalars(project: Project, mention: re.Pattern[str]) -> Iterator[Scalar
 
 
 def _shell_files(project: Project) -> list[ParsedOnDemand]:
-    paths = [path for path in project.files if _SCRIPT.fullmatch(path) or _MAKEFILE.fullmatch(path)]
+    paths = [path for path in project.files if _SCRIPT.fullmatch(path)]
     cells = [cell for cell in project.shared(notebook_cells) if shell_spans(cell.text)]
     return [ParsedOnDemand(project, doc, _scalars) for doc in [*map(project.read, paths), *cells] if doc]
 

@@ -2,9 +2,9 @@
 
 import ast
 import warnings
-from pathlib import PurePosixPath
 
 from mlrepromutate.sources.document import Document
+from mlrepromutate.sources.listing import suffix_of
 from mlrepromutate.sources.notebook import notebook_cells, without_magics
 from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.python.newer_syntax import in_older_syntax
@@ -30,8 +30,8 @@ def python_trees(project: Project) -> dict[Document, ast.Module]:
 
 
 def _is_python(project: Project, path: str) -> bool:
-    is_named_script = path in project.options.python_file and not PurePosixPath(path).suffix
-    return path.endswith((".py", ".pyw")) or is_named_script
+    is_named_script = path in project.options.python_file and not suffix_of(path)
+    return suffix_of(path) in (".py", ".pyw") or is_named_script
 
 
 def _read(project: Project, path: str) -> Document | None:
