@@ -15,6 +15,7 @@ from mlrepromutate.sources.python.nodes import Each, Expr
 from mlrepromutate.sources.scalars import Keys, Value, plain_value
 from mlrepromutate.sources.shell import shell_scalars
 
+_NAME = re.compile(r"[\w/-]{1,100}")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Za-z][a-z]*|[0-9]+")
 
 
@@ -55,8 +56,9 @@ class Setting:
 
 @cache
 def snake_case(name: str) -> str:
-    """`randomSeed`, `--random-seed` and `RANDOM_SEED` all give `random_seed`; `train.seed` gives `seed`."""
-    return "_".join(_WORD.findall(name.rpartition(".")[2])).lower()
+    """`randomSeed`, `--random-seed` and `train.RANDOM_SEED` all give `random_seed`. Prose gives nothing."""
+    last = name.rpartition(".")[2]
+    return "_".join(_WORD.findall(last)).lower() if _NAME.fullmatch(last) else ""
 
 
 def python_settings(
