@@ -12,7 +12,7 @@ demo: .venv/.core
 test: .venv/.dev
 	$(BIN)/pytest -q -n auto
 
-# Needs chromium, actionlint and python3.8 on PATH, and downloads two small models.
+# Needs chromium, npm, actionlint and python3.8 on PATH, and downloads two small models.
 test-heavy: .venv/.heavy
 	$(BIN)/pytest -q -m heavy
 

@@ -20,6 +20,12 @@ def test_a_run_prints_its_verdicts_and_writes_a_report_that_loads(project):
     assert "not-for-reports" not in project.report_path.read_text()
 
 
+def test_the_printed_commands_turn_a_survivor_into_a_kill(project):
+    ran = project.write({**SEEDED, "other.py": MODEL}).run("python loose.py", "--python-file", "model.py")
+    proof = project.shell(" && ".join(ran.text.splitlines()[-2:]))
+    assert "accuracy: 0.32" in ran.text and "1 candidate: 1 KILLED" in proof.stdout
+
+
 def test_a_failing_baseline_shows_the_end_of_its_output_as_text(project):
     ran = project.write(SEEDED).run(r"printf '\033[2J[bold]no data'; false")
     assert (ran.code, ran.outcomes) == (2, ["baseline_fail"])

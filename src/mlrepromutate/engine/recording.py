@@ -24,8 +24,8 @@ from mlrepromutate.sources.git import git_output
 
 _MOST_FILES_LISTED = 1000
 _REPORTED_OPTIONS = (
-    "python_file", "requirements_file", "prompt", "exclude", "no_tests", "since", "candidate_index",
-    "execution_mode", "dependency_mode", "resolver", "link", "plain", "runs", "eval",
+    "operator", "python_file", "requirements_file", "prompt", "exclude", "no_tests", "since",
+    "candidate_index", "execution_mode", "dependency_mode", "resolver", "link", "plain", "runs", "eval",
 )  # fmt: skip
 
 
@@ -80,7 +80,7 @@ class Recording:
             operator=OperatorInfo(
                 name=only.name if only else None,
                 category=only.category if only else None,
-                configuration={"operators": [operator.name for operator in operators], **configuration},
+                configuration=configuration,
             ),
             summary=summarise(mutations, len(mutants)),
             baseline_failure=self._baseline.failure,

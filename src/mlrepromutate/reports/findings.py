@@ -8,12 +8,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TypeGuard
 
+from mlrepromutate.model.options import Options
 from mlrepromutate.model.report import Change, Execution, Mutation, Outcome, Report, Value
 from mlrepromutate.model.text import count_of, one_line, printable, some_of
 from mlrepromutate.reports.gates import label, percent
 
 CAVEAT = "A survivor shows that this command missed this change, not that the research is irreproducible."
 GUARD_CHECK = "mlrepromutate guard check"
+_REPEATED_OPTIONS = (
+    "operator", "python_file", "requirements_file", "prompt", "exclude", "link", "no_tests", "since",
+    "execution_mode", "dependency_mode", "resolver",
+)  # fmt: skip
 TITLES = {
     "changed": "Results changed",
     "unchanged": "No visible change",
@@ -210,5 +215,17 @@ def guard_commands(report: Report) -> list[str]:
         return []
     return [
         f"mlrepromutate guard record --command {printable(shlex.quote(command))}",
-        f'mlrepromutate run . --command "{GUARD_CHECK}"',
+        " ".join([f'mlrepromutate run . --command "{GUARD_CHECK}"', *_repeated_flags(report)]),
     ]
+
+
+def _repeated_flags(report: Report) -> list[str]:
+    """The proof has to be about the same candidates, in the same kind of workspace."""
+    flags, defaults = [], Options()
+    for name in _REPEATED_OPTIONS:
+        value = report.operator.configuration.get(name)
+        if value and value != getattr(defaults, name):
+            flag = "--" + name.replace("_", "-")
+            values = value if isinstance(value, list | tuple) else [value]
+            flags += [flag if one is True else f"{flag} {printable(shlex.quote(str(one)))}" for one in values]
+    return flags
