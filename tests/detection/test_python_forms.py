@@ -146,3 +146,9 @@ def test_an_ignore_comment_counts_on_the_line_of_the_literal_or_of_its_call(tmp_
     lines = ["SVC(", "random_state=1,", ")", "SVC(random_state=7)"]
     lines[marked] += "  # mlrepromutate: ignore"
     assert Found(tmp_path, {"a.py": "\n".join(lines)}, "random-seed").edits == [("7", "8")]
+
+
+def test_three_shares_still_sum_to_one(project):
+    split = "def split(**parts):\n    assert round(sum(parts.values()), 9) == 1\n"
+    project.write({"a.py": f"{split}split(train_size=0.6, val_size=0.25, test_size=0.15)\n"})
+    assert project.verdicts("python a.py", operator="split-ratio") == ["survived"] * 3

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from math import isclose
 
 from mlrepromutate.operators.base import Example, Finding, Operator
-from mlrepromutate.operators.changes import set_value
+from mlrepromutate.operators.changes import set_value, with_edits
 from mlrepromutate.operators.splitters import PACKAGES, SHUFFLE_SPLITS
 from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.python.code import Code
@@ -19,7 +20,11 @@ _TRAINING_SHARE = re.compile(rf"train(ing)?_?{_SHARE}", re.IGNORECASE)
 
 
 def find(project: Project) -> Iterator[Finding]:
-    for setting in _shares(project):
+    shares: dict[tuple[str, int, int], Setting] = {}
+    for share in _shares(project):
+        shares.setdefault((share.document.path, share.document.cell or 0, share.start), share)
+    partners = _partners([shares[place] for place in sorted(shares)])
+    for setting in shares.values():
         old = setting.value
         if isinstance(old, float) and 0 < old < 1:
             # Where the training share is fixed too, a larger part would not fit.
@@ -31,9 +36,26 @@ def find(project: Project) -> Iterator[Finding]:
             new = 2
         else:
             continue
-        yield set_value(
-            setting, new, f"Change the split from {old} to {new}", original_size=old, mutated_size=new
+        description = f"Change the split from {old} to {new}"
+        finding = set_value(setting, new, description, original_size=old, mutated_size=new)
+        if (partner := partners.get(setting)) and isinstance(partner.value, float):
+            rest = set_value(partner, round(partner.value + old - new, 12), description)
+            finding = with_edits(finding, rest.document.edit(rest.start, rest.end, rest.replacement))
+        yield finding
+
+
+def _partners(shares: list[Setting]) -> dict[Setting, Setting]:
+    """Three neighbouring shares that sum to 1 usually have to, so the largest other makes up for a move."""
+    partners = {}
+    for parts in zip(shares, shares[1:], shares[2:], strict=False):
+        size = {part: part.value for part in parts if isinstance(part.value, float)}
+        is_together = (
+            parts[0].document is parts[2].document and parts[2].line_number - parts[0].line_number < 10
         )
+        if is_together and len(size) == 3 and isclose(sum(size.values()), 1):
+            for part in parts:
+                partners[part] = max((other for other in parts if other != part), key=size.__getitem__)
+    return partners
 
 
 def _shares(project: Project) -> Iterator[Setting]:
