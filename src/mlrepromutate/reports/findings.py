@@ -132,7 +132,8 @@ def moved_versions(mutation: Mutation) -> list[str]:
 def verdict_text(mutation: Mutation, tests: int = 3) -> str:
     """Why the mutant got its outcome; for a kill, the cause and the failing tests."""
     evidence = mutation.evidence
-    if mutation.outcome is not Outcome.KILLED or not (evidence.failed_tests or evidence.cause):
+    is_scored = "drop" in mutation.result_metadata
+    if mutation.outcome is not Outcome.KILLED or is_scored or not (evidence.failed_tests or evidence.cause):
         return one_line(mutation.reason, 400)
     text = "the program crashed" if evidence.cause == "crash" else "a check failed"
     if evidence.caught and evidence.caught[0] < evidence.caught[1]:

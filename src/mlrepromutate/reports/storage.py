@@ -118,7 +118,7 @@ def check_writable(path: Path, flag: str) -> None:
 def check_output(path: Path, flag: str, inputs: Iterable[Path]) -> None:
     check_writable(path, flag)
     if path.is_file() and any(source.is_file() and path.samefile(source) for source in inputs):
-        raise MLReproMutateError(f"{flag}: {path} is a report that is being read, and would be lost")
+        raise MLReproMutateError(f"{flag}: {path} is a file that is being read, and would be lost")
 
 
 def _why_unwritable(path: Path) -> str | None:
