@@ -1,8 +1,7 @@
 """How many result-changing survivors a recorded guard kills, and how often it raises a false alarm.
 
-From the repository's root: python -m benchmarks.guard [CASE...]
-Takes every corpus case that runs an example script, mutates that script with the default operators,
-and prints the table of docs/guard.md.
+From the repository's root: python -m benchmarks.guard [SCRIPT...]
+Mutates each example script with the default operators, and prints the table of docs/guard.md.
 """
 
 import argparse
@@ -21,13 +20,20 @@ from corpus.manifest import CASES
 
 TOOL = str(Path(sys.executable).with_name("mlrepromutate"))
 CHECKS = 20
-HEADER = """| case | results guarded | survivors that changed a result | killed by the guard | false alarms |
+# Each with the corpus case that supplies its project: every example that a case runs, and two more.
+SCRIPTS = {
+    **{c.command.split()[1]: name for name, c in CASES.items() if c.command.startswith("python examples/")},
+    "examples/evaluation/plot_classification_report.py": "imbalanced-learn",
+    "examples/pipeline/plot_pipeline_classification.py": "imbalanced-learn",
+}
+HEADER = """| script | results guarded | survivors that changed a result | of those, killed | false alarms |
 |---|--:|--:|--:|--:|"""
 
 
-def measure(name, scratch):
-    source, command, variables = prepare(name)
-    root = Path(shutil.copytree(source, scratch / name, symlinks=True))
+def measure(script, scratch):
+    source, _, variables = prepare(SCRIPTS[script])
+    name, command = f"{CASES[SCRIPTS[script]].package}, `{Path(script).name}`", f"python {script}"
+    root = Path(shutil.copytree(source, scratch / "project", symlinks=True))
     environment = os.environ | variables | {"XDG_CACHE_HOME": str(scratch / "cache")}
     environment.pop("PYTHONDONTWRITEBYTECODE", None)
 
@@ -36,7 +42,7 @@ def measure(name, scratch):
 
     def mutations(validation, *flags):
         report = scratch / "report.json"
-        flags += ("--python-file", command.split()[1], "--json-out", report)
+        flags += ("--python-file", script, "--json-out", report)
         done = execute(TOOL, "run", ".", "--command", validation, *flags)
         if done.returncode:
             sys.exit(f"{name}: {done.stdout}{done.stderr}")
@@ -74,14 +80,13 @@ def start_up_seconds(scratch):
 
 
 def main():
-    examples = [name for name, case in CASES.items() if case.command.startswith("python examples/")]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="*", default=examples, metavar="CASE")
-    names = parser.parse_args().cases
+    parser.add_argument("scripts", nargs="*", default=SCRIPTS, metavar="SCRIPT")
+    scripts = parser.parse_args().scripts
     print(HEADER)
-    for name in names:
+    for script in scripts:
         with TemporaryDirectory() as scratch:
-            print(measure(name, Path(scratch)), flush=True)
+            print(measure(script, Path(scratch)), flush=True)
     with TemporaryDirectory() as scratch:
         print(f"\n`guard check` itself takes {start_up_seconds(scratch):.2f} s of CPU.")
 
