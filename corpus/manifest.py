@@ -13,6 +13,8 @@ class Case(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     version: str
     sha256: str
     command: str
+    # All default ones where none is named.
+    operators: tuple[str, ...] = ()
     # Exact pins, besides or in place of those of requirements.txt.
     requirements: tuple[str, ...] = ()
     # The folder that takes the compiled modules of the release's wheel.

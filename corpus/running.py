@@ -29,7 +29,8 @@ def progress_folder(*settings: object) -> Path:
 
 def run_case(name: str, progress: Path, differential: bool, sample: int | None, seed: int) -> Result:
     prepared = prepare(name)
-    report, seconds = _run(prepared, progress / f"{name}.json")
+    operators = [f"--operator={operator}" for operator in CASES[name].operators]
+    report, seconds = _run(prepared, progress / f"{name}.json", *operators)
     plain = None
     if differential and (chosen := choose_for_plain(report, sample, seed)):
         only = [f"--only={identity}" for identity in chosen]
