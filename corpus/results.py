@@ -52,7 +52,7 @@ def result_of(case: Case, report: Report, seconds: float, plain: Report | None) 
         seconds=round(seconds),
         counts={operator: dict(sorted(groups.items())) for operator, groups in counts.items()},
         published=against_published(case, report) if case.published else None,
-        plain=plain and against_plain(report, plain),
+        plain=against_plain(report, plain) if plain else None,
         notable=tuple(_notable(m) for m in report.mutations if _group(m) not in ("unchanged", "unexecuted")),
     )
 

@@ -52,7 +52,8 @@ def _run(prepared: Prepared, report_file: Path, *flags: str) -> tuple[Report, fl
     seconds = float(clock.read_text()) if clock.exists() else 0.0
     if not (report_file.exists() and mlrepromutate.load_report(report_file).complete):
         tool = Path(sys.executable).with_name("mlrepromutate")
-        arguments = [tool, "run", prepared.root, "-c", prepared.command, "--json-out", report_file, *flags]
+        arguments = [str(tool), "run", str(prepared.root), "-c", prepared.command]
+        arguments += [f"--json-out={report_file}", *flags]
         arguments += ["--resume"] if report_file.exists() else []
         variables = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
         began = time.monotonic()

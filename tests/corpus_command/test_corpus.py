@@ -4,13 +4,13 @@ import tarfile
 
 import pytest
 from msgspec.structs import replace
+from support import SEEDED
 
 import mlrepromutate
 from corpus import fetch, results, running, tables
 from corpus.manifest import CASES, FOLDER, Case
 from mlrepromutate.model.errors import MLReproMutateError
 from mlrepromutate.model.report import Outcome
-from support import SEEDED
 
 
 @pytest.fixture
