@@ -3,7 +3,6 @@
 import sys
 
 import pytest
-
 from support import MODEL
 from wheels import OFFLINE, write_wheel
 
