@@ -147,11 +147,19 @@ def with_data(scratch):
     for index in range(50):
         (case.root / f"part{index}.bin").write_bytes(os.urandom(10_000_000))
     ours = median_of_three(case, scratch, OURS, "--operator=random-seed")
-    began = time.perf_counter()
-    shutil.rmtree(shutil.copytree(case.root, scratch / "copy"))
-    copy = time.perf_counter() - began
-    result = f"{ours.seconds - without.seconds:.1f} s more; one copy takes {copy:.1f} s"
+    copies = [seconds_for_copies(case.root, scratch) for _ in range(5)]
+    extra = ours.seconds - without.seconds
+    result = f"{extra:.1f} s more; two copies take {min(copies):.1f} to {max(copies):.1f} s"
     return row("the same with 500 MB of data", "no data", without.seconds, ours.seconds, result)
+
+
+def seconds_for_copies(root, scratch):
+    """One for each of two workers, and their removal."""
+    os.sync()
+    began = time.perf_counter()
+    for copy in [shutil.copytree(root, scratch / name) for name in ("first", "second")]:
+        shutil.rmtree(copy)
+    return time.perf_counter() - began
 
 
 def many_candidates(scratch):
@@ -185,7 +193,7 @@ def loud(scratch):
 
 
 def probe_cost(name, scratch):
-    """The baseline with the recording against the bare command, taking turns in one sandbox."""
+    """The bare command, a baseline, and one that records reach, taking turns in one sandbox."""
 
     case = warmed(prepare(name))
     options = Options(command=case.command)
@@ -194,24 +202,20 @@ def probe_cost(name, scratch):
     worker.environment = ENVIRONMENT | case.variables | {"MPLCONFIGDIR": str(CACHE / "matplotlib")}
     sites = sites_of(job.mutants, lambda path: (case.root / path).read_bytes())
     worker.attempt()
-    pairs = [
+    rounds = [
         (
-            run_command(
-                case.command, worker.workspace.root, worker.environment, 300, job.stop
-            ).duration_seconds,
-            worker.attempt(sites=sites).execution.duration_seconds,
+            run_command(case.command, worker.workspace.root, worker.environment, 300, job.stop),
+            worker.attempt().execution,
+            worker.attempt(sites=sites).execution,
         )
-        for _ in range(7)
+        for _ in range(15)
     ]
-    bare, probed = map(statistics.median, zip(*pairs, strict=True))
-    result = f"{probed / bare - 1:.0%} more"
-    return row(
-        f"{name}, recording {len(job.mutants):,} candidates",
-        "the bare command",
-        bare,
-        probed,
-        result,
+    bare, baseline, probed = (
+        statistics.median(run.duration_seconds for run in runs) for runs in zip(*rounds, strict=True)
     )
+    result = f"{probed / baseline - 1:+.0%}; {probed / bare - 1:+.0%} on the command outside the tool"
+    title = f"{name}, one run recording {len(job.mutants):,} candidates"
+    return row(title, "the other baseline", baseline, probed, result)
 
 
 def row(case, against, theirs, ours, result=None):

@@ -24,8 +24,9 @@ def counted(project, body):
     )
 
 
-def test_a_baseline_that_passes_only_once_says_why(project):
-    report = counted(project, "assert run == 1").mutate("python check.py", jobs=1)
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_baseline_that_passes_only_once_says_why(project, jobs):
+    report = counted(project, "assert run == 1").mutate("python check.py", jobs=jobs)
     assert [m.outcome for m in report.mutations] == ["baseline_fail"]
     assert "passed once" in report.baseline_failure and report.validation.baseline.return_code == 1
 

@@ -14,7 +14,7 @@ from mlrepromutate.reports.candidates import short_change
 
 _STYLES = {Outcome.KILLED: "green", Outcome.SURVIVED: "yellow", Outcome.EQUIVALENT: "dim"}
 # In a larger run, what never executed is only counted, in the summary.
-_MOST_LISTED_WHOLE = 50
+_MOST_LISTED_WHOLE = 20
 
 
 def show_notice(event: Event) -> None:

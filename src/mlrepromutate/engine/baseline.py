@@ -16,6 +16,7 @@ from mlrepromutate.evidence.compare import stable_results
 from mlrepromutate.evidence.results import Results
 from mlrepromutate.execution.hook import Sites
 from mlrepromutate.execution.trace import Trace
+from mlrepromutate.workspace.stamps import take_stamps
 
 _WORD = re.compile(r"""[^\s'";&|<>()=]+""")
 
@@ -33,8 +34,7 @@ class Baseline:
 
 def run_baseline(job: Job, crew: Crew, sites: Sites | None) -> Baseline:
     """Also leaves in the crew only as many workers as can safely work side by side."""
-    crew.first.open()
-    _fit_to_disk(crew)
+    _fit_to_disk(job, crew)
     if len(crew.workers) == 1:
         return run_baseline_alone(job, crew.first, sites)
     named = _stamps_of_named_files(job)
@@ -44,7 +44,9 @@ def run_baseline(job: Job, crew: Crew, sites: Sites | None) -> Baseline:
         crew.first.environment = os.environ
         baseline = run_baseline_alone(job, crew.first, sites)
         if baseline.failure is None:
-            crew.shrink(1, "the command failed beside a second copy of itself, and passes alone")
+            crew.shrink(1, "the command failed when two of it ran side by side, and passes alone")
+        elif any(attempt.passed for attempt in pair):
+            return _unstable(job, baseline.shown)
         return baseline
     baseline = _passed(pair, pair[1].trace if sites is not None else None)
     changed = {path for path, stamp in _stamps_of_named_files(job).items() if stamp != named.get(path)}
@@ -72,15 +74,15 @@ def run_baseline_alone(
         second = worker.attempt(environment=environment)
     if second.passed:
         return _passed([first, second], probed)
+    return _unstable(job, second)
+
+
+def _unstable(job: Job, failed: Attempt) -> Baseline:
     in_place = job.options.execution_mode == "in-place"
-    leftovers = (
-        "files that its first run left behind"
-        if in_place
-        else "something outside the project that it changes"
-    )
+    leftovers = "files that its first run left behind" if in_place else "something outside the project"
     return Baseline(
-        second,
-        f"The unmutated project passed once, then {_how_it_failed(job, second)}. "
+        failed,
+        f"The unmutated project has to pass twice. It passed once, then {_how_it_failed(job, failed)}. "
         f"The command is unstable: it may use unseeded randomness, or depend on {leftovers}.",
     )
 
@@ -109,8 +111,10 @@ def _stamps_of_named_files(job: Job) -> dict[str, int]:
     return {path: os.stat(path).st_mtime_ns for path in paths if os.path.isfile(path)}
 
 
-def _fit_to_disk(crew: Crew) -> None:
-    workspace = crew.first.workspace
-    size = sum(stamp.size for stamp in workspace.stamps.values())
-    copies = shutil.disk_usage(workspace.root).free * 0.8 / max(1, size)
-    crew.shrink(1 + int(copies), "the temporary folder has room for no more copies of the project")
+def _fit_to_disk(job: Job, crew: Crew) -> None:
+    if len(crew.workers) > 1:
+        not_copied = tuple(f"{path}/" for path in (*job.options.exclude, *job.options.link))
+        stamps = take_stamps(job.root).items()
+        size = sum(stamp.size for path, stamp in stamps if not f"{path}/".startswith(not_copied))
+        copies = shutil.disk_usage(crew.home).free * 0.8 / max(1, size)
+        crew.shrink(int(copies), "the temporary folder has room for no more copies of the project")

@@ -7,7 +7,7 @@ import tomllib
 from collections.abc import Mapping
 from difflib import get_close_matches
 from pathlib import Path, PurePath
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
 import msgspec
 
@@ -89,7 +89,9 @@ def _converted(values: Mapping[str, Any], config_file: str | None) -> dict[str, 
             converted[name] = msgspec.convert(_plain(value), _FIELDS[name].type)
         except msgspec.ValidationError as error:
             where = f"{config_file}: {key}" if config_file else _flag(name)
-            raise MLReproMutateError(f"{where}: {error}") from None
+            kind = _FIELDS[name].type
+            choices = f"; choose from {', '.join(get_args(kind))}" if get_origin(kind) is Literal else ""
+            raise MLReproMutateError(f"{where}: {error}{choices}") from None
     return converted
 
 

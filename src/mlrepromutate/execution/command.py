@@ -54,6 +54,8 @@ def is_plain_python(command: str) -> bool:
 def check_syntax(command: str) -> None:
     if not command.strip():
         raise MLReproMutateError("--command is empty")
+    if re.search("[\0\ud800-\udfff]", command):
+        raise MLReproMutateError("--command holds a byte that is not text")
     shell, flag, _ = shell_arguments(command)
     if flag != "-c":
         return

@@ -1,5 +1,6 @@
 """Puts the probe into a command's Python processes, and points the command at the workspace."""
 
+import marshal
 import os
 import re
 import shlex
@@ -57,9 +58,10 @@ class Hook:
             "targets": self._targets,
             "edited": sorted(edited),
             "sites": sites,
-            "preload": preload,
+            "preload": tuple(preload),
         }
-        (self._folder / "settings").write_text(ascii(settings))
+        # Version 4 is read by every Python 3 that the probe runs on, and needs no import there.
+        (self._folder / "settings").write_bytes(marshal.dumps(settings, 4))
         self._log.write_bytes(b"")
         for leftover in [self._no_verdict, *self._temporary.glob("*")]:
             remove(leftover)
@@ -79,6 +81,9 @@ class Hook:
         variables["PYTHONPATH"] = os.pathsep.join(
             filter(None, [str(self._folder), variables.get("PYTHONPATH")])
         )
+        if ".venv" in self._workspace.not_copied:
+            # `uv run` would install the sandbox's copy into the project's own environment.
+            variables.setdefault("UV_NO_SYNC", "1")
         if self._shims.exists():
             variables["PATH"] = os.pathsep.join([str(self._shims), variables.get("PATH", os.defpath)])
         return variables | {"TMPDIR": str(self._temporary), NO_VERDICT_VARIABLE: str(self._no_verdict)}

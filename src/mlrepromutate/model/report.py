@@ -98,6 +98,8 @@ class ProjectInfo(Struct, frozen=True, kw_only=True):
 class Framework(Struct, frozen=True, kw_only=True):
     name: str
     version: str
+    # Scripts for version 2 may read it; a release is known by its version alone.
+    git_revision: str | None = None
 
 
 class Validation(Struct, frozen=True, kw_only=True):

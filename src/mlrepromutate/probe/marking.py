@@ -39,7 +39,7 @@ class Marker:
         """Changes the tree, and returns the keys of the sites that could not be marked."""
         self._bind_imports(tree)
         names = {*self._names, *self._constants, *self._fields}
-        mention = re.compile(rf"\b(?:{'|'.join(names)})\b")
+        mention = re.compile(rf"\b(?:{'|'.join(sorted(names))})\b")
         lines = enumerate(self._text.split("\n"), 1) if names else ()
         self._lines = sorted(
             {site[0] for site in self._sites} | {n for n, line in lines if mention.search(line)}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import builtins
+import gc
 import os
 import re
 import sys
@@ -88,14 +89,25 @@ class Recorder:
             and not path.startswith("<")
             and self.instruments(path)
         ):
-            own = str(self._scene.own(path))
-            tree: Any = self._compile(source, filename, mode, flags | ast.PyCF_ONLY_AST, True)
+            return self._compile_with_marks(source, filename, flags, optimize)
+        return self._compile(source, filename, mode, flags, True, optimize, **named)
+
+    def _compile_with_marks(self, source: Any, filename: Any, flags: int, optimize: int) -> Any:
+        path = os.fsdecode(filename)
+        own, was_collecting = str(self._scene.own(path)), gc.isenabled()
+        # The tree's many objects would set off full collections of the program's heap.
+        gc.disable()
+        try:
+            tree: Any = self._compile(source, filename, "exec", flags | ast.PyCF_ONLY_AST, True)
             marker = Marker(own, self._sites.get(own, []), self._constants, self._fields, _text(path))
             for key in marker.mark(tree):
                 self._scene.log("unmarked", key)
             self._marked.add(own)
-            source = tree
-        return self._compile(source, filename, mode, flags, True, optimize, **named)
+            return self._compile(tree, filename, "exec", flags, True, optimize)
+        finally:
+            tree = None
+            if was_collecting:
+                gc.enable()
 
 
 def _text(path: str) -> str:

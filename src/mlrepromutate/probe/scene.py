@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import marshal
 import os
 from os import close, write
 from os import open as open_descriptor
@@ -26,7 +27,7 @@ class Scene:
     def load(self) -> None:
         """A fork calls this again, for the settings of its own run."""
         with open(os.path.join(self.folder, "settings"), "rb") as file:
-            self.settings: dict[str, Any] = eval(file.read(), {})
+            self.settings: dict[str, Any] = marshal.loads(file.read())
         self.project: str = self.settings["project"]
         self.root: str = self.settings["root"]
         self.home: str = self.settings["home"]
@@ -34,6 +35,8 @@ class Scene:
         self.target_names = {target.rpartition("/")[2] for target in self.targets}
         self.edited = set(self.settings["edited"])
         self.logged: set[tuple[object, ...]] = set()
+        # Every import asks about its file several times.
+        self._real_paths: dict[str, str] = {}
         self._real_folders: dict[str, str] = {}
 
     def log(self, *record: object) -> None:
@@ -49,11 +52,15 @@ class Scene:
             pass
 
     def real(self, path: str) -> str:
-        folder, name = os.path.split(os.path.abspath(path))
+        if path in self._real_paths:
+            return self._real_paths[path]
+        folder, _, name = path.rpartition(os.sep)
+        if not os.path.isabs(folder) or name in ("", ".", ".."):
+            return os.path.realpath(path)
         if folder not in self._real_folders:
-            self._real_folders[folder] = os.path.realpath(folder)
-        path = os.path.join(self._real_folders[folder], name)
-        return os.path.realpath(path) if os.path.islink(path) else path
+            self._real_folders[folder] = os.path.join(os.path.realpath(folder), "")
+        real = self._real_folders[folder] + name
+        return self._real_paths.setdefault(path, os.path.realpath(real) if os.path.islink(real) else real)
 
     def own(self, path: str) -> str | None:
         """The relative path of one of the workspace's own files; None for any other, installed ones too."""
@@ -62,7 +69,7 @@ class Scene:
 
     def redirected(self, path: str) -> str:
         """The place in this sandbox for a path into the project, or into another worker's copy of it."""
-        if self.root == self.project or not os.path.isabs(path):
+        if self.root == self.project or not (path in self._real_paths or os.path.isabs(path)):
             return path
         real = self.real(path)
         in_home = inside(real, self.home)
