@@ -22,13 +22,20 @@ LABELS = Path(__file__).with_name("accuracy_labels.tsv")
 SEED = 2026
 LINES_EACH, CANDIDATES_EACH = 7, 4
 RELEASES = {
+    "avalanche-lib 0.6.0": "8d0886e76dbc2a769aa581aa879c711fcf7fa069291bb9986dffdd5d07f91d4a",
+    "cleanlab 2.9.0": "abe25fe0c772ced8c4b36a94e0de71726db00802224b7fb7bee06db6ff95eb4e",
+    "cleanrl 1.2.0": "22c43c71f06da02ade7bb2e90c4820548696d3816d15f4cf0dcb266cf7671f72",
     "lightly 1.6.0": "05cfb780837989a92cc1255aa0dfef7413881cb99b9e1d2a21b1c2f48231a7e9",
     "pykeen 1.11.1": "702cb807c354a0d2fce0f0593db46e1fe15fba2a37e92bbb18cd1b9d0a85fe13",
     "pytorch-tabular 1.2.0": "1b96b576eb3de443840b313d0b298293eaf83dcfdbba53ed8974b76d1351b821",
     "recbole 1.2.1": "f00a94be7bf1c62d7cb5ac52bdd7c6355a499b1eb7e05d652f110fffa9a9d0a8",
     "scikit-survival 0.28.0": "f8903bf9b67bf9040c7a8b639d300b0817d9e208c8fd7bf34cc624dcc71d32ee",
     "sentence-transformers 6.2.0": "1e3cd8796ab7bcad4cfa2f51e2083d8b37b15d6b68e6fa6b91a147c67380574d",
+    "skorch 1.4.0": "f7a5d3c13a3aecf0a0fe689ff25188be1145a95268f8fe81f01aaa9fbd7cead1",
+    "stable-baselines3 2.9.2": "8af267e9513343f481b3f0680b7740ad79a746873db24f18a9fb2edcbd9a2df7",
+    "timm 1.0.32": "f9d2e6f7132250779967ffbe79bfd9502aa45f10ea69eb1b4c73e9840cfd2041",
     "trl 1.16.0": "999bd4a85b08870b7bfa387e1efa5177d2a4b88fe82b2526a057ac5d3cc600cd",
+    "tsai 1.0.1": "7ef31c7de6bf5ff551a5e3f0fbae8ee92a2cc550b1381e82485be7cd724bc012",
 }
 # Where a reader would look for each kind of choice. Recall is measured among the lines that match.
 NUMBER = r"[\w\"'\]| :]*[=:(,]\s*[\[(]?\.?\d"

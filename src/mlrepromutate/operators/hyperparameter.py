@@ -12,11 +12,12 @@ from mlrepromutate.sources.python.flow import Flow
 from mlrepromutate.sources.settings import Setting, file_settings, named_settings, python_settings
 
 _RATES = (
-    r"(.*_)?(lr|learning_rate|weight_decay|momentum|dropout|label_smoothing)(_(rate|prob|p|init))?"
+    r"(.*_)?(lr|learning_rate|weight_decay|momentum|dropout|label_smoothing)(_(rate|prob|p|init|min|max))?"
     r"|wd|lr_decay|warmup_ratio|max_grad_norm|grad_clip"
 )
 _COUNTS = (
-    r"(?!(start|current|done|log|save|eval)_)(.*_|n|num|max)?epochs|(n|nb|num|max)_?epoch|(.*_)?batch_?size"
+    r"(?!(start|current|done|log|save|eval)_)(.*_|n|num|max)?epochs|(n|nb|num|max)_?epoch"
+    r"|(?!min(imum)?_)(.*_)?batch_?size"
     r"|n_estimators|num_boost_round|max_depth|num_leaves|n_neighbors|max_iter|patience"
     r"|(max|train|warmup|num_warmup|num_training|gradient_accumulation)_steps|total_timesteps"
 )
