@@ -40,6 +40,12 @@ def test_a_terminal_gets_a_progress_bar(project):
     assert b"0/1" in shown and b"KILLED" in shown
 
 
+def test_a_change_at_the_end_of_a_long_expression_is_not_cut_off(project):
+    listing = "sorted(glob.glob('data/images/training/every-class-that-we-have/*.png'))"
+    ran = project.write({"a.py": f"import glob\nfiles = {listing}\n"}).cli("detect")
+    assert "have/*.png')) -> …" in ran.text and "have/*.png'))[::-1]" in ran.text
+
+
 def test_detect_shows_place_id_and_change(project):
     ran = project.write({"[red]\x1b.py": MODEL}).cli("detect", "--json-out", project.report_path)
     assert f"{ran.report['candidates'][0]['id']}  [red]\\x1b.py:4  random.seed([7 -> 8])" in ran.text

@@ -171,3 +171,30 @@ def test_sampling_never_meets_a_temperature_of_zero(tmp_path):
 def test_a_mutant_says_how_it_must_be_run(tmp_path, operator, source, is_random, needs_cold_start):
     [mutant] = Found(tmp_path, {"a.py": source}, operator).mutants
     assert (mutant.is_random, mutant.needs_cold_start) == (is_random, needs_cold_start)
+
+
+@pytest.mark.parametrize(
+    ("operator", "source", "diff"),
+    [
+        (
+            "data-order",
+            "train_test_split(X, stratify=y, shuffle=True)",
+            "-train_test_split(X, stratify=y, shuffle=True)\n"
+            "+train_test_split(X, stratify=None, shuffle=False)",
+        ),
+        (
+            "sampling",
+            "generate(\n  temperature=0,\n  do_sample=False,\n)",
+            "-  do_sample=False,\n+  do_sample=True,\n-  temperature=0,\n+  temperature=1,",
+        ),
+        (
+            "data-split",
+            "GroupKFold()",
+            "-GroupKFold()\n+KFold()\n-{0}\n+{0}; from sklearn.model_selection import KFold",
+        ),
+    ],
+)
+def test_the_diff_shows_all_that_changes_together(tmp_path, operator, source, diff):
+    imports = "from sklearn.model_selection import GroupKFold, train_test_split"
+    [candidate] = Found(tmp_path, {"a.py": f"{imports}\n{source}\n"}, operator).candidates
+    assert candidate.diff == diff.format(imports)

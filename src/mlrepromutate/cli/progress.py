@@ -10,7 +10,7 @@ from mlrepromutate.cli.console import err, out
 from mlrepromutate.model.events import BaselineFinished, Event, Judged, Listener, Notice, Planned, Started
 from mlrepromutate.model.report import Mutation, Outcome
 from mlrepromutate.model.text import count_of, one_line, printable
-from mlrepromutate.reports.candidates import short_change
+from mlrepromutate.reports.candidates import edit_text
 
 _STYLES = {Outcome.KILLED: "green", Outcome.SURVIVED: "yellow", Outcome.EQUIVALENT: "dim"}
 # In a larger run, what never executed is only counted, in the summary.
@@ -83,7 +83,7 @@ def _is_routine(mutation: Mutation) -> bool:
 def _line(mutation: Mutation) -> Text:
     outcome = (f"{mutation.outcome.upper():<10} ", _STYLES.get(mutation.outcome, "red"))
     return Text.assemble(
-        outcome, f"{one_line(mutation.location)}  {mutation.operator}  {short_change(mutation)}"
+        outcome, f"{one_line(mutation.location)}  {mutation.operator}  {edit_text(mutation)}"
     )
 
 

@@ -22,13 +22,21 @@ class Finding:
     # the enclosing function and the keyword, say. Never a position.
     anchor: str = ""
     metadata: Mapping[str, Any] = field(default_factory=dict)
-    # What else must change with it, such as an import.
+    # What else must change with it, such as an import. The diff shows these too.
+    companions: tuple["Finding", ...] = ()
+    # Upkeep that the diff leaves out, such as the line ends that keep later lines in place.
     further_edits: tuple[Edit, ...] = ()
     is_random: bool = False
     needs_cold_start: bool = False
     prompt: Prompt | None = None
     # More specific than the operator's own.
     advice: str = ""
+
+    @property
+    def edits(self) -> tuple[Edit, ...]:
+        """Its own comes first."""
+        own = self.document.edit(self.start, self.end, self.replacement)
+        return (own, *self.further_edits, *(edit for other in self.companions for edit in other.edits))
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
-from mlrepromutate.model.candidates import Edit
 from mlrepromutate.operators.base import Finding
 from mlrepromutate.sources.python.arguments import removable_span
 from mlrepromutate.sources.python.nodes import Call, Expr
@@ -47,11 +46,6 @@ def set_argument(argument: Expr[ast.expr], replacement: str, description: str, *
     return _keeping_lines(rewrite(argument, replacement, description, **metadata))
 
 
-def argument_edit(argument: Expr[ast.expr], replacement: str) -> Edit:
-    """For a second argument that must change with the first."""
-    return argument.document.edit(*argument.span, replacement + "".join(_LINE_END.findall(argument.text)))
-
-
 def rename(function: Expr[ast.expr], name: str, description: str, **metadata: Any) -> Finding:
     """Changes the last name of `a.b.c`."""
     finding = rewrite(function, name, description, **metadata)
@@ -83,8 +77,8 @@ def drop_argument(call: Call, keyword: str, description: str) -> Finding:
     )
 
 
-def with_edits(finding: Finding, *edits: Edit) -> Finding:
-    return replace(finding, further_edits=(*finding.further_edits, *edits))
+def together(finding: Finding, *companions: Finding) -> Finding:
+    return replace(finding, companions=(*finding.companions, *companions))
 
 
 def at_random(finding: Finding) -> Finding:
@@ -93,11 +87,9 @@ def at_random(finding: Finding) -> Finding:
 
 def _keeping_lines(finding: Finding) -> Finding:
     line_ends = "".join(_LINE_END.findall(finding.document.text, finding.start, finding.end))
-    return (
-        with_edits(finding, finding.document.edit(finding.end, finding.end, line_ends))
-        if line_ends
-        else finding
-    )
+    if not line_ends:
+        return finding
+    return replace(finding, further_edits=(finding.document.edit(finding.end, finding.end, line_ends),))
 
 
 def _spelled(value: int | float | str, old: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from mlrepromutate.operators.base import Example, Finding, Operator
-from mlrepromutate.operators.changes import argument_edit, rewrite, set_argument, set_value, with_edits
+from mlrepromutate.operators.changes import rewrite, set_argument, set_value, together
 from mlrepromutate.operators.splitters import K_FOLDS, PACKAGES
 from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.python.code import Code
@@ -15,10 +15,8 @@ from mlrepromutate.sources.python.nodes import Call, Expr, last_name
 from mlrepromutate.sources.settings import file_settings
 
 _LISTINGS = {"glob", "iglob", "rglob", "listdir", "scandir", "iterdir", "list_files", "namelist"}
-_LOADER = re.compile(
-    r".*(loader|sampler|iterator|batches)\w*|.*_dataset_from_\w+|flow(_from_\w+)?|fit", re.IGNORECASE
-)
-_OWN = re.compile("loader|batch|split", re.IGNORECASE)
+_LOADER = re.compile(r".*(loader|sampler|iterator|batches|dataset)\w*|flow(_from_\w+)?|fit", re.IGNORECASE)
+_OWN = re.compile("loader|sampler|dataset|batch|split", re.IGNORECASE)
 _MOST_STEPS = 20
 _KEEPING_ELEMENTS = {"list", "set", "tuple", "filter", "map", "chain", "next"}
 
@@ -121,7 +119,9 @@ def _flipped(code: Code, call: Call, shuffle: Expr[ast.expr], is_split: bool) ->
     elif values == {True} or refused or not may_turn_on:
         note = "".join(f", and so set {argument.label.rpartition('.')[2]} to None" for argument in refused)
         finding = set_argument(shuffle, "False", _description(True) + note)
-        yield with_edits(finding, *(argument_edit(argument, "None") for argument in refused))
+        yield together(
+            finding, *(set_argument(argument, "None", finding.description) for argument in refused)
+        )
     else:
         operand = shuffle.text if last_name(shuffle.node) else f"({shuffle.text})"
         yield replace(rewrite(shuffle, f"not {operand}", "Flip shuffling"), is_random=is_random)
@@ -168,6 +168,11 @@ OPERATOR = Operator(
             "A value that is not known",
             "DataLoader(data, shuffle=is_train)\n",
             (("is_train", "not is_train"),),
+        ),
+        Example(
+            "The default of your own sampler",
+            "class Sampler:\n    def __init__(self, shuffle=True):\n        self.shuffle = shuffle\n",
+            (("True", "False"),),
         ),
         Example("Something else that is sorted", "best = sorted(scores)\n"),
         Example("A loader with a sampler", "loader = DataLoader(data, shuffle=False, sampler=sampler)\n"),

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from mlrepromutate.operators.base import Example, Finding, Operator
-from mlrepromutate.operators.changes import rename, set_argument, set_value, with_edits
+from mlrepromutate.operators.changes import rename, set_argument, set_value, together
 from mlrepromutate.operators.splitters import PACKAGES
 from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.python.code import Code
@@ -77,9 +77,11 @@ def _renamed_and_imported(code: Code, call: Call, name: str) -> Iterator[Finding
     sites = [binding.site for binding in own or module.bindings.get("*", [])]
     statements = [Expr(s.statement, s) for s in sites if isinstance(s.statement, ast.ImportFrom | ast.Assign)]
     addition = f"; from sklearn.model_selection import {plain}{suffix}"
-    imports = [old.document.edit(old.span[1], old.span[1], addition) for old in statements]
+    imports = [
+        Finding(old.document, old.span[1], old.span[1], addition, f"Import {plain}") for old in statements
+    ]
     if imports:
-        yield with_edits(_renamed(call, name, spelling), *imports)
+        yield together(_renamed(call, name, spelling), *imports)
 
 
 def _has_run(site: Site, before: Site) -> bool:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 
 from mlrepromutate.operators.base import Example, Finding, Operator
-from mlrepromutate.operators.changes import at_random, set_value, with_edits
+from mlrepromutate.operators.changes import at_random, set_value, together
 from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.python.code import Code
 from mlrepromutate.sources.python.flow import Flow
@@ -29,11 +29,10 @@ def find(project: Project) -> Iterator[Finding]:
             set_value(s, 1.0 if isinstance(s.value, float) else 1, "Sample at temperature 1") for s in cold
         ]
         # Sampling at temperature 0 is refused, and without sampling the temperature is not read.
-        edits = [finding.document.edit(finding.start, finding.end, finding.replacement) for finding in warmed]
         for index, switch in enumerate(greedy):
             # A script may give the pair many times over.
-            own = edits[index : index + 1] if len(edits) == len(greedy) else edits
-            yield at_random(with_edits(set_value(switch, True, "Sample in place of greedy decoding"), *own))
+            own = warmed[index : index + 1] if len(warmed) == len(greedy) else warmed
+            yield at_random(together(set_value(switch, True, "Sample in place of greedy decoding"), *own))
         yield from map(at_random, [] if greedy else warmed)
 
 

@@ -9,12 +9,12 @@ from functools import cache
 
 from mlrepromutate.model.candidates import Candidate, Edit, Mutant
 from mlrepromutate.operators.base import Finding, Operator
+from mlrepromutate.operators.diff import diff_of
 from mlrepromutate.sources.document import Document
 from mlrepromutate.sources.listing import is_test_file
 from mlrepromutate.sources.project import Project
 
 _IGNORE_COMMENT = re.compile(r"#\s*mlrepromutate:\s*ignore\b")
-_DIFF_CONTEXT = 120
 
 
 def find_mutants(project: Project, operators: Sequence[Operator]) -> list[Mutant]:
@@ -38,7 +38,7 @@ def mutants_of(project: Project, operator: Operator) -> Iterator[Mutant]:
         by_edit.setdefault(finding.document.edit(finding.start, finding.end, finding.replacement), finding)
     repeats: Counter[tuple[str, ...]] = Counter()
     ignored_lines = cache(_ignored_lines)
-    for edit, finding in sorted(by_edit.items(), key=lambda pair: pair[0]):
+    for _, finding in sorted(by_edit.items(), key=lambda pair: pair[0]):
         document = finding.document
         original = document.text[finding.start : finding.end]
         identity = (operator.name, document.path, finding.anchor, " ".join(original.split()))
@@ -59,12 +59,12 @@ def mutants_of(project: Project, operator: Operator) -> Iterator[Mutant]:
             replacement=finding.replacement,
             description=finding.description,
             in_test=is_test_file(document.path),
-            diff=_diff(finding),
+            diff=diff_of(finding),
             candidate_metadata={"line_number": line, **cell, **finding.metadata},
         )
         yield Mutant(
             candidate=candidate,
-            edits=(edit, *finding.further_edits),
+            edits=finding.edits,
             advice=finding.advice or operator.advice,
             is_random=finding.is_random,
             needs_cold_start=finding.needs_cold_start,
@@ -74,17 +74,3 @@ def mutants_of(project: Project, operator: Operator) -> Iterator[Mutant]:
 
 def _ignored_lines(document: Document) -> set[int]:
     return {document.line_at(comment.start()) for comment in _IGNORE_COMMENT.finditer(document.text)}
-
-
-def _diff(finding: Finding) -> str:
-    """The lines before and after, marked with - and +."""
-    text = finding.document.text
-    first, last = finding.document.lines_around(finding.start, finding.end)
-    left = text[max(first, finding.start - _DIFF_CONTEXT) : finding.start]
-    right = text[finding.end : min(last, finding.end + _DIFF_CONTEXT)]
-    sides = (("-", text[finding.start : finding.end]), ("+", finding.replacement))
-    return "\n".join(
-        mark + line
-        for mark, middle in sides
-        for line in re.split(r"\r\n|\r|\n", (left + middle + right).rstrip("\r\n"))
-    )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from math import isclose
 
 from mlrepromutate.operators.base import Example, Finding, Operator
-from mlrepromutate.operators.changes import set_value, with_edits
+from mlrepromutate.operators.changes import set_value, together
 from mlrepromutate.operators.splitters import PACKAGES, SHUFFLE_SPLITS
 from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.python.code import Code
@@ -40,7 +40,7 @@ def find(project: Project) -> Iterator[Finding]:
         finding = set_value(setting, new, description, original_size=old, mutated_size=new)
         if (partner := partners.get(setting)) and isinstance(partner.value, float):
             rest = set_value(partner, round(partner.value + old - new, 12), description)
-            finding = with_edits(finding, rest.document.edit(rest.start, rest.end, rest.replacement))
+            finding = together(finding, rest)
         yield finding
 
 

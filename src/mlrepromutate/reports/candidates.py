@@ -1,8 +1,9 @@
 """What `detect` prints."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, takewhile
 
 from rich.console import Console
 
@@ -37,8 +38,14 @@ def print_detection(detection: Detection, console: Console) -> None:
         console.print(f"\n{total}", style="bold")
 
 
-def short_change(candidate: Candidate) -> str:
-    return f"{one_line(candidate.original, 40)} -> {one_line(candidate.replacement, 40) or '(removed)'}"
+def edit_text(candidate: Candidate, limit: int = 50, arrow: str = "->") -> str:
+    """A long beginning that both sides share is cut, so that the difference shows."""
+    sides = [" ".join(text.split()) for text in (candidate.original, candidate.replacement)]
+    shared = sum(takewhile(bool, map(str.__eq__, *sides)))
+    if shared > limit // 2 and max(map(len, sides)) > limit:
+        sides = ["…" + side[shared - limit // 2 :] for side in sides]
+    before, after = (one_line(side, limit) or "(nothing)" for side in sides)
+    return f"{before} {arrow} {after}"
 
 
 def _counts(candidates: Sequence[Candidate]) -> Iterator[str]:
@@ -63,7 +70,8 @@ def _entry(index: int, candidate: Candidate) -> str:
 
 def _inline_diff(candidate: Candidate) -> str:
     """The line, with the change marked where it stands: random.seed([7 -> 8])."""
-    lines = candidate.diff.split("\n")
+    first_hunk = re.match(r"(-.*\n)*(\+.*\n?)*", candidate.diff)
+    lines = first_hunk[0].split("\n") if first_hunk else []
     before, after = ("\n".join(line[1:] for line in lines if line.startswith(mark)) for mark in "-+")
     original, start = candidate.original, -1
     while (start := before.find(original, start + 1)) >= 0:
@@ -72,5 +80,5 @@ def _inline_diff(candidate: Candidate) -> str:
             left = left.lstrip()
             left = left if len(left) <= _CONTEXT else "…" + left[-_CONTEXT:]
             right = right if len(right) <= _CONTEXT // 2 else right[: _CONTEXT // 2] + "…"
-            return one_line(f"{left}[{short_change(candidate)}]{right}")
-    return f"[{short_change(candidate)}]"
+            return one_line(f"{left}[{edit_text(candidate)}]{right}")
+    return one_line(f"[{edit_text(candidate)}]  {candidate.description}")

@@ -11,6 +11,7 @@ from typing import TypeGuard
 from mlrepromutate.model.options import Options
 from mlrepromutate.model.report import Change, Execution, Mutation, Outcome, Report, Value
 from mlrepromutate.model.text import count_of, one_line, printable, some_of
+from mlrepromutate.reports.candidates import edit_text
 from mlrepromutate.reports.gates import label, percent
 
 CAVEAT = "A survivor shows that this command missed this change, not that the research is irreproducible."
@@ -111,13 +112,6 @@ def changed_count(mutation: Mutation) -> int:
     """The report lists only the first of them."""
     stated = mutation.result_metadata.get("changed_results")
     return max(stated if isinstance(stated, int) else 0, len(mutation.evidence.changes))
-
-
-def edit_text(mutation: Mutation, limit: int = 50, arrow: str = "->") -> str:
-    before, after = (
-        one_line(text, limit) or "(nothing)" for text in (mutation.original, mutation.replacement)
-    )
-    return f"{before} {arrow} {after}"
 
 
 def moved_versions(mutation: Mutation) -> list[str]:

@@ -14,6 +14,7 @@ from markupsafe import Markup
 from mlrepromutate.model.report import Change, Execution, Mutation, Report
 from mlrepromutate.model.text import count_of, head_and_tail, one_line, printable, some_of
 from mlrepromutate.reports import findings, gates
+from mlrepromutate.reports.candidates import edit_text
 
 PLOTTED_MUTANTS = 12
 PLOTTED_CHANGES = 4
@@ -93,6 +94,7 @@ def _template_environment() -> Environment:
     )
     environment.globals.update(
         findings=findings,
+        edit_text=edit_text,
         gates=gates,
         count_of=count_of,
         some_of=some_of,

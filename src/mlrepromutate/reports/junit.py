@@ -5,6 +5,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from mlrepromutate.model.report import Mutation, Outcome, Report
 from mlrepromutate.model.text import one_line, printable
 from mlrepromutate.reports import findings
+from mlrepromutate.reports.candidates import edit_text
 
 _TAGS = {
     Outcome.SURVIVED: "failure",
@@ -40,7 +41,7 @@ def _case(mutation: Mutation) -> Element:
     case = Element(
         "testcase",
         classname=one_line(mutation.target, 1000),
-        name=one_line(f"{mutation.operator} {findings.edit_text(mutation)} [{mutation.id}]", 1000),
+        name=one_line(f"{mutation.operator} {edit_text(mutation)} [{mutation.id}]", 1000),
         file=one_line(mutation.target, 1000),
         line=str(mutation.line),
         time=f"{mutation.duration_seconds:.3f}",

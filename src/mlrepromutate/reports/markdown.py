@@ -8,6 +8,7 @@ from contextlib import suppress
 from mlrepromutate.model.report import Mutation, Report
 from mlrepromutate.model.text import count_of, one_line, some_of
 from mlrepromutate.reports import findings
+from mlrepromutate.reports.candidates import edit_text
 
 # GitHub refuses a comment of more than 65,536 characters.
 MAX_BYTES = 60_000
@@ -90,7 +91,7 @@ def _others(groups: findings.Groups, rows: int) -> Iterator[str]:
 
 
 def _mutant(mutation: Mutation) -> list[str]:
-    change = f"{_prose(mutation.operator)} {_code(findings.edit_text(mutation))}"
+    change = f"{_prose(mutation.operator)} {_code(edit_text(mutation))}"
     if moved := findings.moved_versions(mutation):
         change += f"<br>versions moved: {_code(some_of(moved, 3))}"
     return [_code(mutation.location) + " (test file)" * mutation.in_test, change]

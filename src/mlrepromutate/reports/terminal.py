@@ -11,6 +11,7 @@ from rich.text import Text
 from mlrepromutate.model.report import Mutation, Outcome, Report
 from mlrepromutate.model.text import count_of, one_line, printable, some_of
 from mlrepromutate.reports import findings
+from mlrepromutate.reports.candidates import edit_text
 from mlrepromutate.reports.gates import label
 
 MAX_ROWS = 40
@@ -99,7 +100,7 @@ def _sections(groups: findings.Groups) -> list[_Section]:
 
 def _entry(mutation: Mutation) -> list[Text]:
     title = Text.assemble("  ", (one_line(mutation.location), "bold"), f"  {one_line(mutation.operator)}  ")
-    title.append(findings.edit_text(mutation, 36))
+    title.append(edit_text(mutation, 36))
     if mutation.in_test:
         title.append("  (test file)", "dim")
     details = []

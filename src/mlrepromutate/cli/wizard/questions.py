@@ -23,6 +23,7 @@ from mlrepromutate.model.events import Event, Notice
 from mlrepromutate.model.options import Options
 from mlrepromutate.model.text import count_of, one_line, printable
 from mlrepromutate.operators.catalog import all_operators
+from mlrepromutate.reports.candidates import edit_text
 
 Answers = dict[str, Any]
 
@@ -199,7 +200,7 @@ def _preview(candidates: Sequence[Candidate]) -> None:
     out.print(f"\n{count_of(len(candidates), 'candidate')}:", style="bold")
     table = Table.grid(padding=(0, 2))
     for c in candidates[:PREVIEWED]:
-        edit = Text(f"{one_line(c.original, 30)} -> {one_line(c.replacement, 30) or '(nothing)'}", "yellow")
+        edit = Text(edit_text(c, 30), "yellow")
         table.add_row(Text(f"  {c.operator}", "dim"), Text(one_line(c.location)), edit)
     out.print(table)
     if len(candidates) > PREVIEWED:
