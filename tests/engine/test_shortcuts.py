@@ -3,6 +3,7 @@
 import random
 import socket
 import sys
+from pathlib import Path
 
 import pytest
 from support import MODEL, SEEDED, STRICT
@@ -73,6 +74,45 @@ def test_a_group_is_bisected_down_to_its_one_kill(project):
 def test_a_check_that_compares_two_sources_is_not_fooled_by_a_group(project):
     project.write({"a.py": MODEL, "b.py": MODEL})
     assert project.verdicts('test "$(grep seed a.py)" = "$(grep seed b.py)"') == ["killed", "killed"]
+
+
+@pytest.mark.parametrize(
+    "operator, source, check",
+    [
+        ("random-seed", "A_SEED = 1\nB_SEED = 1\n", "getattr(m, 'A' + '_SEED') == vars(m)['B_SEED']"),
+        ("random-seed", "def a(seed=1): ...\ndef b(seed=1): ...\n", "m.a.__defaults__ == m.b.__defaults__"),
+        (
+            "metric-averaging",
+            "".join(
+                f"def {name}(y, average='macro'):\n    from sklearn.metrics import f1_score\n"
+                "    return f1_score(y, y, average=average)\n"
+                for name in "ab"
+            ),
+            "inspect.signature(m.a) == inspect.signature(m.b)",
+        ),
+    ],
+)
+def test_a_check_that_compares_by_reflection_is_not_fooled_by_a_group(project, operator, source, check):
+    project.write({"m.py": source, "check.py": f"import inspect, m\nassert {check}\n"})
+    assert project.verdicts("python check.py", operator=operator) == ["killed", "killed"]
+
+
+def test_constants_and_defaults_that_are_only_loaded_share_a_run(project):
+    project.write({"m.py": "SEED = 1\ndef a(seed=1): ...\ndef b(seed=1): ...\n", "check.py": "import m\n"})
+    mutations = project.mutate("python check.py").mutations
+    assert [(m.evidence.reached, m.result_metadata["group_size"]) for m in mutations] == [(False, 3)] * 3
+
+
+def test_a_long_temporary_folder_leaves_room_for_sockets(project):
+    long = project.temp / ("x" * 70)
+    long.mkdir()
+    project.env["TMPDIR"] = str(long)
+    check = "import multiprocessing.connection as c, os\nc.Listener(family='AF_UNIX')\n"
+    check += "print(os.environ['TMPDIR'], os.path.realpath(os.environ['TMPDIR']))\n"
+    ran = project.write({**SEEDED, "check.py": check + STRICT}).run("python check.py")
+    assert ran.outcomes == ["killed"]
+    given, real = map(Path, ran.report["validation"]["baseline"]["stdout"].split())
+    assert real.is_relative_to(long) and not given.parent.is_symlink() and not list(long.iterdir())
 
 
 @pytest.mark.parametrize("command", ["python check.py", "sh used.sh"])

@@ -1,6 +1,6 @@
 """Sorts candidates by what the baseline showed: which execute, and which can share a run."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from mlrepromutate.engine.baseline import Baseline
 from mlrepromutate.engine.crew import Crew
@@ -9,6 +9,7 @@ from mlrepromutate.engine.reach import NEVER, Reach, reach_from
 from mlrepromutate.engine.traps import files_that_do_not_matter
 from mlrepromutate.execution.command import is_plain_python
 from mlrepromutate.execution.hook import Sites
+from mlrepromutate.execution.trace import Trace
 from mlrepromutate.model.candidates import Mutant
 from mlrepromutate.model.events import Notice
 
@@ -30,6 +31,7 @@ def survey(
     reach = reach_from(sites, trace)
     sees_all = is_plain_python(job.options.command or "") and trace.prefixes and not trace.is_blind
     opened = trace.used | set((job.options.command or "").replace("./", "").split())
+    exposed = set() if job.options.plain else _open_to_reflection(mutants, reach, trace)
     doubtful = []
     for mutant in mutants:
         candidate = mutant.candidate
@@ -37,7 +39,8 @@ def survey(
         # Tools open pyproject.toml for their own settings, and rarely look at its pins.
         if candidate.target not in sites and (not is_opened or candidate.operator == "dependency-pin"):
             reach[candidate.id] = NEVER if candidate.target.endswith(_CODE) else _UNUSED_DATA
-        if reach.get(candidate.id, Reach()).is_idle and (is_opened or not sees_all):
+        is_idle = reach.get(candidate.id, Reach()).is_idle
+        if is_idle and (is_opened or not sees_all or candidate.id in exposed):
             doubtful.append(mutant)
     cleared: set[str] = set()
     # A trap run pays where it saves runs, or turns "unknown" into "never executed".
@@ -48,3 +51,13 @@ def survey(
         if mutant.candidate.target not in cleared:
             del reach[mutant.candidate.id]
     return reach
+
+
+def _open_to_reflection(mutants: Sequence[Mutant], reach: Mapping[str, Reach], trace: Trace) -> set[str]:
+    """Unused constants and defaults that were loaded: `getattr` or `inspect` could compare two of them."""
+    places = {
+        key: (mutant.edits[0].path, mutant.edits[0].start)
+        for mutant in mutants
+        if reach.get(key := mutant.candidate.id) == NEVER and (trace.hits.get(key) or key in trace.defaults)
+    }
+    return set(places) if len(set(places.values())) > 1 else set()

@@ -1,7 +1,7 @@
 """Where the probe cannot vouch for a candidate, shows by a real run that the command does not depend on it.
 
 A Python file gets a first statement that leaves a marker when the file runs unseen, and any other file a
-first line that no parser accepts. Each number also gets a value of its own, so that a check which compares
+first line that no parser accepts. Each literal also gets a number of its own, so that a check which compares
 two of them cannot be fooled by both moving together.
 """
 
@@ -22,6 +22,7 @@ _PYTHON_TRAP = (
     "getattr(__import__('builtins'), '_mlrepromutate_trap', __import__('os').makedirs)({}, 511, True)\n"
 )
 _UNPARSABLE = b')]}" mlrepromutate removes this line again\n'
+_LITERAL = re.compile(rb"""\.?\d[\d_.]*(e-?\d+)?|true|false|'\w*'|"\w*\"""", re.IGNORECASE)
 _LAYOUT = (tokenize.ENCODING, tokenize.COMMENT, tokenize.NL)
 # Looking for the file that spoils a trap run is worth one run for this many candidates.
 _CANDIDATES_PER_RUN = 4
@@ -64,7 +65,7 @@ def _distinct_numbers(mutants: Sequence[Mutant], values: Iterator[int]) -> Itera
     places = {
         (edit.path, edit.start + number.start(), number[0])
         for edit, is_pin in ((m.edits[0], m.candidate.operator == "dependency-pin") for m in mutants)
-        if (number := (re.search if is_pin else re.fullmatch)(rb"\d+", edit.before))
+        if (number := re.search(rb"\d+", edit.before) if is_pin else _LITERAL.fullmatch(edit.before))
     }
     return (Edit(*place, b"%d" % next(values)) for place in sorted(places))
 

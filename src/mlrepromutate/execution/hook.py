@@ -12,7 +12,7 @@ from mlrepromutate.execution.command import NO_VERDICT_VARIABLE
 from mlrepromutate.execution.trace import Trace, read_trace
 from mlrepromutate.model.text import one_line
 from mlrepromutate.workspace.base import Workspace
-from mlrepromutate.workspace.scratch import remove
+from mlrepromutate.workspace.scratch import remove, short_path_to
 
 _PROBE = Path(__file__).parent.parent / "probe"
 _PATH_WORD = re.compile(r"""(?<![\w.*$/}~)-])(?:~|\$HOME|\$\{HOME\})?/[^\s'":;,&|<>()\\]*""")
@@ -34,7 +34,7 @@ class Hook:
 
     def __init__(self, workspace: Workspace, home: Path, name: str, targets: Collection[str]) -> None:
         self._workspace, self._home, self._targets = workspace, home, sorted(targets)
-        self._folder, self._temporary = home / f"hook{name}", home / f"tmp{name}"
+        self._folder, self._temporary = home / f"hook{name}", short_path_to(home) / f"tmp{name}"
         self._log, self._no_verdict = self._folder / "log", self._folder / "no-verdict"
         self._shims = self._folder / "bin"
 

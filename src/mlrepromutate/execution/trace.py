@@ -34,6 +34,8 @@ class Trace:
     hits: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     # Keys that could not be marked, and files that executed without their marks.
     unmarked: set[str] = field(default_factory=set)
+    # Keys that are parameter defaults in a file that was loaded.
+    defaults: set[str] = field(default_factory=set)
     preload: Preload | None = None
 
 
@@ -57,6 +59,8 @@ def read_trace(log: Path) -> Trace:
                 sets[kind].add(values[0])
             elif kind == "hit":
                 trace.hits[values[0]].add(values[1])
+            elif kind == "defaults":
+                trace.defaults.update(values)
             elif kind == "started":
                 trace.prefixes.add(values[0])
                 trace.site_folders.update(values[1])

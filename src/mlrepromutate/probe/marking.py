@@ -34,6 +34,8 @@ class Marker:
         self._compiled = set(_COMPILED_BY_CALL.findall(text))
         self._text = text
         self._lines: list[int] = []
+        # The sites that are a parameter's default.
+        self.defaults: set[str] = set()
 
     def mark(self, tree: ast.Module) -> set[str]:
         """Changes the tree, and returns the keys of the sites that could not be marked."""
@@ -92,7 +94,11 @@ class Marker:
         ]
         after_docstring = int(ast.get_docstring(function, clean=False) is not None)
         for parameter, default in defaults:
-            for key in {*self._claim(default), *self._uses(default)} if default else ():
+            if default is None:
+                continue
+            claimed = self._claim(default)
+            self.defaults.update(claimed)
+            for key in {*claimed, *self._uses(default)}:
                 is_literal = isinstance(default, ast.Constant)
                 compared = (
                     [ast.Name(parameter.arg, ast.Load()), ast.Constant(default.value)] if is_literal else []

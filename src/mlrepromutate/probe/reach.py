@@ -102,6 +102,8 @@ class Recorder:
             marker = Marker(own, self._sites.get(own, []), self._constants, self._fields, _text(path))
             for key in marker.mark(tree):
                 self._scene.log("unmarked", key)
+            if marker.defaults:
+                self._scene.log("defaults", *sorted(marker.defaults))
             self._marked.add(own)
             return self._compile(tree, filename, "exec", flags, True, optimize)
         finally:

@@ -13,6 +13,9 @@ from filelock import FileLock, Timeout
 
 _PREFIX = "mlrepromutate-"
 _LOCK, _IN_USE = "lock", "in-use"
+# A socket's path holds about 100 bytes, and multiprocessing adds 32 to TMPDIR for its own.
+_LONGEST_HOME = 56
+_SHORT_FOLDER = Path("/tmp")
 
 
 @contextmanager
@@ -22,9 +25,17 @@ def sandbox_home() -> Iterator[Path]:
     try:
         with FileLock(home / _LOCK):
             (home / _IN_USE).write_text(platform.node())
+            if len(os.fsencode(home)) > _LONGEST_HOME:
+                with suppress(OSError):
+                    (_SHORT_FOLDER / home.name).symlink_to(home)
             yield home
     finally:
-        remove(home)
+        _remove_home(home)
+
+
+def short_path_to(home: Path) -> Path:
+    link = _SHORT_FOLDER / home.name
+    return link if os.path.realpath(link) == str(home) else home
 
 
 def remove(path: Path) -> None:
@@ -40,6 +51,12 @@ def remove(path: Path) -> None:
         path.rmdir()
 
 
+def _remove_home(home: Path) -> None:
+    if (link := short_path_to(home)).is_symlink():
+        link.unlink()
+    remove(home)
+
+
 def _remove_abandoned() -> None:
     """A run that got SIGKILL leaves its copies behind, and its lock free."""
     for marker in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*/{_IN_USE}"):
@@ -48,4 +65,4 @@ def _remove_abandoned() -> None:
             is_ours = not hasattr(os, "getuid") or marker.parent.lstat().st_uid == os.getuid()
             if is_ours and marker.read_text() == platform.node():
                 with FileLock(marker.with_name(_LOCK), blocking=False):
-                    remove(marker.parent)
+                    _remove_home(marker.parent.resolve())
