@@ -142,6 +142,11 @@ def test_on_a_shared_disk_the_project_keeps_its_neighbours(dask, project):
     ]
 
 
+def test_a_reply_may_take_longer_to_arrive_than_a_poll(dask, project, monkeypatch):
+    monkeypatch.setattr(connection, "POLL_SECONDS", 0.001)
+    assert [m.outcome for m in dask.run(project.write(SEEDED), "python strict.py").mutations] == ["killed"]
+
+
 def test_a_worker_that_fails_its_baseline_judges_nothing(dask, project):
     project.write(SEEDED | {"more.py": MODEL, "both.py": "import loose, more; more.score()"})
     report = dask.run(project, '[ "$WORKER" = b ] && python both.py')

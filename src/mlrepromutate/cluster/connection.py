@@ -1,11 +1,12 @@
 """Talking to a Dask cluster. Tasks are tied to one worker each; Dask never moves or repeats a verdict."""
 
+import asyncio
 import logging
 import pickle
 import threading
 import uuid
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, wait
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 from urllib.parse import urlsplit
@@ -86,9 +87,15 @@ class Remote:
         return pickle.loads(reply)  # type: ignore[no-any-return]
 
     def _awaited(self, task: Any) -> bytes | str | None:
+        # Dask's own timeout would abort the transfer of a reply that takes longer than one poll.
+        async def fetch() -> bytes | str | None:
+            return await task  # type: ignore[no-any-return]
+
+        reply = asyncio.run_coroutine_threadsafe(fetch(), self.cluster.client.loop.asyncio_loop)
         while self.address in self.cluster.workers and not self.cluster.ended.is_set():
-            with suppress(TimeoutError):
-                return task.result(timeout=POLL_SECONDS)  # type: ignore[no-any-return]
+            if wait([reply], POLL_SECONDS).done:
+                return reply.result()
+        reply.cancel()
         return None
 
     def close(self) -> None:
