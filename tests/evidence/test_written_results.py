@@ -47,7 +47,7 @@ class Trap:
         ("m.json", b'\xef\xbb\xbf{"f1": 0.5}\r\n', {": f1": 0.5}),
         ("m.json", "[0.5, 0.25]", {"[0]": 0.5, "[1]": 0.25}),
         ("m.jsonl", '{"loss": 0.5}\n{"loss": 0.25}\n', {": loss[0]": 0.5, ": loss[1]": 0.25}),
-        ("m.json.gz", gzip.compress(b'{"f1": 0.5}'), {": f1": 0.5}),
+        ("m.json.gz", gzip.compress(b'{"f1": 0.5}', mtime=0), {": f1": 0.5}),
         ("m.yaml", "f1: 1e-3\ndate: 2026-01-05\nfolds: [0.5]\n", {": f1": 0.001, ": folds[0]": 0.5}),
         ("m.csv", "model,acc,seconds\nrf,0.9,1\nsvm,0.8,1\n", {": acc [rf]": 0.9, ": acc [svm]": 0.8}),
         ("m.csv", "metric;value\r\nacc;0.9\r\nelapsed;1\r\n", {": acc": 0.9}),
