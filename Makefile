@@ -3,7 +3,7 @@ BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-heavy lint
+.PHONY: demo test test-slow test-heavy lint
 
 demo: .venv/.core
 	$(BIN)/mlrepromutate run examples/random-seed --operator random-seed -c "python validate_unguarded.py"
@@ -11,6 +11,9 @@ demo: .venv/.core
 
 test: .venv/.dev
 	$(BIN)/pytest -q -n auto
+
+test-slow: .venv/.dev
+	$(BIN)/pytest -q -n auto -m slow
 
 # Needs chromium, npm, actionlint and python3.8 on PATH, and downloads two small models.
 test-heavy: .venv/.heavy

@@ -32,4 +32,4 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
-      - run: make test
+      - run: make test test-slow

@@ -20,7 +20,7 @@ from mlrepromutate.cluster import connection, dispatch
 from mlrepromutate.model.errors import MLReproMutateError
 from mlrepromutate.model.events import Notice
 
-pytestmark = pytest.mark.filterwarnings("ignore:The worker")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:The worker")]
 BIN = Path(sys.executable).parent
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 

@@ -21,6 +21,7 @@ from mlrepromutate.execution.environments import (
 from mlrepromutate.execution.stopping import Stop
 from mlrepromutate.model.errors import Interrupted, MLReproMutateError
 
+pytestmark = pytest.mark.slow
 both_resolvers = pytest.mark.parametrize("resolver", ["pip-tools", "uv"])
 
 

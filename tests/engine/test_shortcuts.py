@@ -53,7 +53,7 @@ def generated_project(chance):
     return files | {"check.py": "\n".join(check)}
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (1, 2, 3))])
 def test_generated_projects_agree_with_plain(project, library, seed):
     project.write(generated_project(random.Random(seed)))
     fast, plain = (project.mutate("python check.py", plain=plain).mutations for plain in (False, True))

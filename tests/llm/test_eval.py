@@ -196,6 +196,7 @@ def test_verify_judge_reports_agreement_across_models(cli, server, write_suite):
     assert cli("verify-judge", "suite.yaml").refused("no llm_judge")
 
 
+@pytest.mark.slow
 def test_nothing_goes_to_any_host_but_the_models(project, server, write_suite):
     """The hook refuses other hosts, and notes them, since LiteLLM would swallow the refusal."""
     write_suite(model="openai/llama-3-8b")

@@ -165,6 +165,7 @@ def loop(project, server):
     mlrepromutate.run(project.root, "true", json_out=project.report_path)
 
 
+@pytest.mark.slow
 def test_the_found_case_can_be_pasted_and_kills_the_survivor(project, cli, server, loop):
     ran = cli("eval", "suite.yaml", "--find-cases", project.report_path)
     assert "for 1 of 2 surviving" in ran.text and f"with {len(server.requests)} of 100 calls" in ran.text

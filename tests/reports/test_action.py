@@ -50,6 +50,7 @@ def test_it_runs_in_place_and_gates_on_the_score(project):
     assert "Score 50%" in (project.elsewhere / "STEP_SUMMARY").read_text()
 
 
+@pytest.mark.slow
 def test_it_gates_on_new_survivors(project):
     project.write(SEEDED)
     assert run_step(project, "run", command="python loose.py", report="old.json").returncode == 0
