@@ -20,7 +20,8 @@ WITH_SCIKIT_LEARN = [
 ]  # fmt: skip
 WITH_HEAVY_LIBRARIES = ["artifact-pin", "determinism-flag", "eval-mode", "sampling"]
 SLOW_TO_START = [
-    pytest.param(name, marks=pytest.mark.heavy) for name in WITH_SCIKIT_LEARN + WITH_HEAVY_LIBRARIES
+    *(pytest.param(name, marks=pytest.mark.slow) for name in WITH_SCIKIT_LEARN),
+    *(pytest.param(name, marks=pytest.mark.heavy) for name in WITH_HEAVY_LIBRARIES),
 ]
 
 

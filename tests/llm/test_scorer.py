@@ -193,7 +193,7 @@ def test_a_mutant_that_fails_only_by_chance_gives_no_case(project, cli, server, 
     assert "for 0 of 2" in cli("eval", "suite.yaml", "--find-cases", project.report_path, "--budget", 20).text
 
 
-@pytest.mark.heavy
+@pytest.mark.slow
 def test_as_a_validation_command_a_failed_call_is_no_kill(project, server, loop):
     server.reply = lambda request: (
         401 if "Never" not in str(request) else "Ask our shop." if "concise" in str(request) else "$5"
