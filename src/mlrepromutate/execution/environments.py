@@ -12,12 +12,9 @@ from tempfile import TemporaryDirectory
 from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
+from mlrepromutate.execution.platform import SCRIPTS_FOLDER
 from mlrepromutate.execution.resolving.indexes import binary_options
-from mlrepromutate.execution.resolving.interpreter import (
-    SCRIPTS_FOLDER,
-    find_interpreter,
-    require_same_kind_as_ours,
-)
+from mlrepromutate.execution.resolving.interpreter import find_interpreter, require_same_kind_as_ours
 from mlrepromutate.execution.resolving.local import (
     LocalPackage,
     linked_files,

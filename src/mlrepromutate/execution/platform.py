@@ -1,4 +1,4 @@
-"""What differs between operating systems: shells, cores, and finding and ending a process tree."""
+"""What differs between operating systems: shells, folders, cores, and finding and ending a process tree."""
 
 import os
 import secrets
@@ -12,6 +12,7 @@ from contextlib import suppress
 import psutil
 
 CAN_FORK_SAFELY = sys.platform == "linux"
+SCRIPTS_FOLDER = "Scripts" if sys.platform == "win32" else "bin"
 _GRACE_SECONDS = 0.5
 
 

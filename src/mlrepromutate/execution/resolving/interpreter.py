@@ -8,12 +8,11 @@ from pathlib import Path
 
 import msgspec
 
+from mlrepromutate.execution.platform import SCRIPTS_FOLDER
 from mlrepromutate.execution.process import run_process
 from mlrepromutate.execution.stopping import Stop
 from mlrepromutate.model.errors import MLReproMutateError
 from mlrepromutate.model.text import one_line
-
-SCRIPTS_FOLDER = "Scripts" if sys.platform == "win32" else "bin"
 
 _DESCRIBE = """
 import glob, importlib.util, json, os, platform, sys, sysconfig
