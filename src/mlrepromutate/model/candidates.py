@@ -6,6 +6,8 @@ from typing import Any
 from msgspec import Struct
 
 SCHEMA_VERSION = 3
+# As git records a symbolic link.
+LINK_MODE = 0o120000
 
 
 class Candidate(Struct, frozen=True, kw_only=True):
@@ -55,6 +57,17 @@ class Edit(Struct, frozen=True, order=True):
     @property
     def end(self) -> int:
         return self.start + len(self.before)
+
+
+class PlacedFile(Struct, frozen=True):
+    """A file as one run is to see it, whatever the project has at that path.
+
+    With no content, the file is absent. With `LINK_MODE`, it is a link, and the content is its target.
+    """
+
+    path: str
+    content: bytes | None
+    mode: int = 0o644
 
 
 class Prompt(Struct, frozen=True):

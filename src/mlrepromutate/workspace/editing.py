@@ -3,13 +3,13 @@
 import os
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from glob import escape
 from pathlib import Path
 from typing import NamedTuple
 
-from mlrepromutate.model.candidates import Edit, apply_edits
+from mlrepromutate.model.candidates import Edit, PlacedFile, apply_edits
 from mlrepromutate.sources.large_files import editable_part
 from mlrepromutate.workspace.stamps import BYTECODE_FOLDER, Stamps
 from mlrepromutate.workspace.tracking import TrackedTree
@@ -49,16 +49,18 @@ class Workspace(ABC):
         """Makes `root` ready for a first run."""
 
     @contextmanager
-    def mutated(self, edits: Collection[Edit], absent: Collection[str] = ()) -> Iterator[list[EditedFile]]:
-        """`absent` files are removed first, which only a sandbox does."""
+    def mutated(
+        self, edits: Collection[Edit], absent: Collection[str] = (), *, files: Sequence[PlacedFile] = ()
+    ) -> Iterator[list[EditedFile]]:
+        """Before the edits, `absent` files are removed and `files` put in place. Only a sandbox can."""
         self.reset()
-        self._remove(absent)
         by_path = defaultdict(list)
         for edit in edits:
             by_path[edit.path].append(edit)
-        files = [self._edited(path, its_edits) for path, its_edits in by_path.items()]
-        with self._applied(files):
-            yield files
+        with self._placed([*(PlacedFile(path, None) for path in absent), *files]):
+            edited = [self._edited(path, its_edits) for path, its_edits in by_path.items()]
+            with self._applied(edited):
+                yield edited
 
     @abstractmethod
     def reset(self) -> None:
@@ -78,9 +80,11 @@ class Workspace(ABC):
     def original(self, path: str) -> bytes:
         return editable_part(self.root / path)
 
-    def _remove(self, paths: Collection[str]) -> None:
-        if paths:
-            raise CannotEdit("files can be left out only in a sandbox")
+    @contextmanager
+    def _placed(self, files: Sequence[PlacedFile]) -> Iterator[None]:
+        if files:
+            raise CannotEdit("files can be replaced or left out only in a sandbox, not in place")
+        yield
 
     @abstractmethod
     def _applied(self, files: list[EditedFile]) -> AbstractContextManager[None]: ...

@@ -3,13 +3,14 @@
 import os
 import shutil
 import stat
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
+from mlrepromutate.model.candidates import PlacedFile
 from mlrepromutate.sources.listing import STATE_FOLDER, is_environment
-from mlrepromutate.workspace.editing import EditedFile, Workspace, drop_bytecode, is_directly_in
+from mlrepromutate.workspace.editing import CannotEdit, EditedFile, Workspace, drop_bytecode, is_directly_in
 from mlrepromutate.workspace.git_copy import copy_repository
 from mlrepromutate.workspace.mlflow_stores import point_at_copy
 from mlrepromutate.workspace.scratch import remove
@@ -90,11 +91,39 @@ class Sandbox(Workspace):
     def outside_places(self) -> list[Path]:
         return sorted(self._links_out)
 
-    def _remove(self, paths: Collection[str]) -> None:
-        for path in paths:
-            if is_directly_in(self.root, os.path.dirname(path)):
-                remove(self.root / path)
-                self._remove_empty_parents(path)
+    @contextmanager
+    def _placed(self, files: Sequence[PlacedFile]) -> Iterator[None]:
+        for file in files:
+            if file.content is None and is_directly_in(self.root, os.path.dirname(file.path)):
+                remove(self.root / file.path)
+                drop_bytecode(self.root / file.path)
+                self._remove_empty_parents(file.path)
+        with ExitStack() as undo:
+            for file in files:
+                if file.content is not None:
+                    self._write_placed(file.path, file.content, file.mode)
+                    undo.callback(self._restore_stamp, file.path, self.stamps.get(file.path))
+                    self._note_own_write(file.path)
+            yield
+
+    def _write_placed(self, path: str, content: bytes, mode: int) -> None:
+        if not is_directly_in(self.root, os.path.dirname(path)):
+            raise CannotEdit(f"{path} lies behind a link, and nothing is written through a link")
+        target = self.root / path
+        target.parent.mkdir(parents=True, exist_ok=True)
+        remove(target)
+        if stat.S_ISLNK(mode):
+            target.symlink_to(os.fsdecode(content))
+        else:
+            target.write_bytes(content)
+            target.chmod(stat.S_IMODE(mode))
+
+    def _restore_stamp(self, path: str, stamp: Stamp | None) -> None:
+        """The next reset then finds the file changed, and brings the project's own back."""
+        if stamp is None:
+            del self.stamps[path]
+        else:
+            self.stamps[path] = stamp
 
     def _remove_empty_parents(self, path: str) -> None:
         """A fresh clone has no empty folders, and a program may take one for a finished cache."""
