@@ -4,15 +4,8 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
+from mlrepromutate.probe import libraries
 from mlrepromutate.results.rules import ReadingRules
-
-_OFFLINE = {
-    "COMET_START_ONLINE": "0",
-    "NEPTUNE_MODE": "offline",
-    "CLEARML_OFFLINE_MODE": "1",
-    "MLFLOW_DISABLE_TELEMETRY": "true",
-    "WANDB_ERROR_REPORTING": "false",
-}
 
 
 def probe_parts(rules: ReadingRules) -> tuple[str, ...]:
@@ -22,7 +15,9 @@ def probe_parts(rules: ReadingRules) -> tuple[str, ...]:
 
 def offline_variables(environment: Mapping[str, str], root: Path) -> dict[str, str]:
     """What to set so that trackers log into the workspace at `root`, upload nothing, and no window opens."""
-    variables = dict(_OFFLINE)
+    variables: dict[str, str] = {}
+    for library in libraries.table().values():
+        variables |= library.offline_variables
     if environment.get("WANDB_MODE") != "disabled":
         variables["WANDB_MODE"] = "offline"
     if not (root / environment.get("WANDB_DIR", "")).resolve().is_relative_to(root):

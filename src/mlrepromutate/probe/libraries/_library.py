@@ -1,0 +1,53 @@
+"""What an entry of the table can say about a library."""
+
+from __future__ import annotations
+
+import os
+from types import MappingProxyType
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
+
+    from ..context import Context
+
+
+class Cache:
+    """A folder of downloads. Each place starts with `$VARIABLE` or `~`, and the first that is set is used."""
+
+    def __init__(self, *places: str) -> None:
+        self.places = places
+
+    def folder(self, environment: Mapping[str, str]) -> str | None:
+        home = environment.get("HOME") or os.path.expanduser("~")
+        for place in self.places:
+            start, _, rest = place.partition("/")
+            base = home if start == "~" else environment.get(start[1:], "")
+            if base.startswith("~/"):
+                base = home + base[1:]
+            if base:
+                return os.path.normpath(os.path.join(base, rest))
+        return None
+
+
+def in_user_cache(folder: str) -> tuple[str, str]:
+    """The places of a folder that follows XDG_CACHE_HOME."""
+    return f"$XDG_CACHE_HOME/{folder}", f"~/.cache/{folder}"
+
+
+class Library(NamedTuple):
+    # As its users write it, for messages.
+    name: str
+
+    # Variables that keep it from uploading. They reach every process of a run.
+    offline_variables: Mapping[str, str] = MappingProxyType({})
+    # Stops what the variables do not. It is called in a run, right after the library is imported.
+    stop_uploads: Callable[[Context], None] | None = None
+
+    # Only what is downloaded. A folder of computed values would let one run answer for the next.
+    download_caches: tuple[Cache, ...] = ()
+
+    # Variables that say how many threads it uses.
+    thread_variables: tuple[str, ...] = ()
+    # By instruction set ("AVX2", "SSE4"), the variables that make it compute as such a processor would.
+    older_processors: Mapping[str, Mapping[str, str]] = MappingProxyType({})

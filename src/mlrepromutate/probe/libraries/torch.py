@@ -1,0 +1,19 @@
+from ._library import Cache, Library, in_user_cache
+
+LIBRARY = Library(
+    "torch",
+    download_caches=(Cache("$TORCH_HOME/hub", *in_user_cache("torch/hub")),),
+    thread_variables=("OMP_NUM_THREADS", "MKL_NUM_THREADS"),
+    older_processors={
+        "AVX2": {
+            "ATEN_CPU_CAPABILITY": "avx2",
+            "ONEDNN_MAX_CPU_ISA": "AVX2",
+            "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+        },
+        "SSE4": {
+            "ATEN_CPU_CAPABILITY": "default",
+            "ONEDNN_MAX_CPU_ISA": "SSE41",
+            "MKL_ENABLE_INSTRUCTIONS": "SSE4_2",
+        },
+    },
+)
