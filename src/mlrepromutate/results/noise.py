@@ -102,14 +102,14 @@ def masked(text: str, rules: ReadingRules | None = None) -> str:
 def _is_an_error(amount: re.Match[str]) -> bool:
     """A model that predicts times has its error in minutes."""
     before = amount.string[max(0, amount.start() - 60) : amount.start()]
-    return _ERROR_IN_UNITS.search(_words(re.split(r"[,;|]|\d\s", before)[-1])) is not None
+    return _ERROR_IN_UNITS.search(words_of(re.split(r"[,;|]|\d\s", before)[-1])) is not None
 
 
 @lru_cache(maxsize=4096)
 def is_noise_label(label: str, rules: ReadingRules) -> bool:
     if rules.keeps_noise:
         return False
-    words = _words(re.sub(r"/(s|sec)\b", r" per \1", label[-200:]))
+    words = words_of(re.sub(r"/(s|sec)\b", r" per \1", label[-200:]))
     *metrics, rest = _METRIC.split(words)
     if metrics and _QUALIFIER.match(rest):
         return False
@@ -124,7 +124,7 @@ def is_noise_under(heading: str, label: str, rules: ReadingRules) -> bool:
 
 
 def names_a_metric(label: str) -> bool:
-    words = _words(label[-200:])
+    words = words_of(label[-200:])
     return bool(_METRIC.search(words) or _FURTHER_METRIC.search(words))
 
 
@@ -135,5 +135,5 @@ def is_current_time(value: Value) -> bool:
     return any(abs(value / unit - time.time()) < _DAYS_AROUND_NOW for unit in (1, 1e3, 1e6, 1e9))
 
 
-def _words(label: str) -> str:
+def words_of(label: str) -> str:
     return " ".join(_WORD.findall(label)).lower()

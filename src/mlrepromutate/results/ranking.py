@@ -10,13 +10,22 @@ from mlrepromutate.results.readings import is_hash, series_of
 # Says that the choice changed, which is known, and not what came of it.
 _ECHO = re.compile(
     r"\b(?:n_splits|n?_?folds|num_folds|cv|k|stratify|shuffle|temperature|support|count|"
-    r"lr|learning[_ ]rate|weight[_ ]decay|dropout|momentum|batch[_ ]size|epochs?|(?:global_)?step)\]?$",
+    r"lr|learning[_ ]rate|weight[_ ]decay|dropout|momentum|\w*batch[_ ]size|epochs?|(?:global_)?step|"
+    r"(?:num|n|max|min)_\w+|\w+_(?:steps|weight|coef|type)|total_flos)\]?$",
+    re.I,
+)
+# A file, a key or a printed object that holds settings.
+_SETTINGS = re.compile(
+    r"(?:^|[/_ ])(?:config|cfg|args|arguments|opts?|options|settings|hparams|hyper_?param\w*|"
+    r"stateful_callbacks|tokenizer|special_tokens_map|vocab)(?:\.\w|: )|^Namespace\b",
     re.I,
 )
 _SAVED_ARRAY = re.compile(
     r"(.+\.(?:npy|npz|csv|tsv|txt|dat|gz))(?:: (?:column \d+|arr_\d+))?|(figure \d+): .*"
 )
-_DIAGNOSTIC = re.compile(r"\b(?:losses|debug|grads?|gradients)/|\b(?:policy|value|entropy|aux)[_ ]loss", re.I)
+_DIAGNOSTIC = re.compile(
+    r"\b(?:losses|debug|grads?|gradients)/|\b(?:policy|value|entropy|aux)[_ ]loss|grad_norm", re.I
+)
 _NOT_FINITE = ("nan", "inf", "-inf")
 
 
@@ -34,7 +43,7 @@ def most_telling_first(changes: Sequence[Change]) -> tuple[Change, ...]:
             array_of(change.name) is not None,
             change.mutant is None,
             not names_a_metric(change.name) or series.endswith("±"),
-            _is_a_diagnostic(change.name),
+            is_diagnostic(change.name),
             series != change.name,
             not isinstance(change.baseline, float),
             -_relative_move(change),
@@ -58,7 +67,7 @@ def headline_first(names: Iterable[str]) -> list[str]:
             is_echo(name),
             array_of(name) is not None,
             not names_a_metric(name),
-            _is_a_diagnostic(name),
+            is_diagnostic(name),
         ),
     )
 
@@ -70,10 +79,11 @@ def array_of(name: str) -> str | None:
 
 
 def is_echo(name: str) -> bool:
-    return _ECHO.search(series_of(name)) is not None
+    """Whether the name suggests a setting that the program only repeats."""
+    return bool(_ECHO.search(series_of(name)) or _SETTINGS.search(name))
 
 
-def _is_a_diagnostic(name: str) -> bool:
+def is_diagnostic(name: str) -> bool:
     """A paper reports a return or an accuracy sooner than what is logged beside it under losses/."""
     return _DIAGNOSTIC.search(name) is not None
 

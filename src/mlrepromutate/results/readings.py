@@ -31,6 +31,13 @@ _LONGEST_WITHOUT_HASH = 1000
 _SUMMARY = re.compile(
     r"\[(?:count|hash|rounded hash|min|max|order-weighted mean|mean|last|shape)\](?: #\d+)?$"
 )
+_PROGRESS = re.compile(
+    r"(?: \[(?:last|summary|[\w ,]*(?:epoch|step|iter|iteration|batch|round|episode) [\d.]+)\])?(?: #\d+)?"
+    r"(?<=.)",
+    re.I,
+)
+# A list in one of these is a curve. Another may as well hold the scores of folds.
+_LOG_OR_HISTORY = re.compile(r"\.(?:jsonl|ndjson|log)\b|history|curve|loss|metrics\.csv|progress", re.I)
 _LONGEST_TEXT = 80
 _NUMBER_CELL = re.compile(rf"({NUMBER})%?")
 
@@ -118,6 +125,15 @@ def _stands_for_its_series(index: int, rules: ReadingRules) -> bool:
 def is_summary(name: str) -> bool:
     """Whether the result stands for a whole series, and so is known only at its end."""
     return _SUMMARY.search(name) is not None
+
+
+def is_on_a_curve(name: str) -> bool:
+    """Whether the result is one of a series that follows a run's progress, and not a row of a table."""
+    series = series_of(name)
+    position = name[len(series) :]
+    if re.fullmatch(r"\[\d+\]", position):
+        return _LOG_OR_HISTORY.search(series) is not None
+    return _PROGRESS.fullmatch(position) is not None
 
 
 def matches(pattern: str, name: str) -> bool:
