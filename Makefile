@@ -22,7 +22,7 @@ test: .venv/.dev
 test-slow: .venv/.dev
 	$(BIN)/pytest -q -n auto -m 'slow and not heavy'
 
-# Needs chromium, npm, actionlint and python3.8 on PATH, and downloads two small models.
+# Needs chromium, npm, pdflatex, actionlint and python3.8 on PATH, and downloads two small models.
 test-heavy: .venv/.heavy
 	$(BIN)/pytest -q -m heavy
 

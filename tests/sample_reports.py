@@ -4,6 +4,7 @@ from msgspec import structs
 from typer.testing import CliRunner
 
 from mlrepromutate.cli.app import build_app
+from mlrepromutate.model.diagnosis import Cause, Diagnosis
 from mlrepromutate.model.report import (
     Change,
     Evidence,
@@ -17,7 +18,10 @@ from mlrepromutate.model.report import (
     Validation,
     summarise,
 )
+from mlrepromutate.model.spread import Curve, Spread
+from mlrepromutate.reports.kinds import KINDS, render
 from mlrepromutate.reports.storage import write_json
+from mlrepromutate.seed_spread.estimates import spread_of
 
 
 def mutation(name, outcome="survived", *, evidence=None, **fields):
@@ -95,6 +99,40 @@ def saying(text):
         files_written=(text,),
         environment={text: text},
     )
+
+
+def diagnosis_of(patch=None, **fields):
+    epochs = tuple(Change(f"loss [epoch {n}]", 1 / n, 1.1 / n) for n in (20, *range(1, 20)))
+    usual = {"source": "entropy", "target": "train.py", "line": 3, "code": "x = random.random()"}
+    usual |= {"changes": epochs, "advice": "Seed `random` first.", "is_patched": patch is not None}
+    causes = (Cause(**usual | fields),)
+    return Diagnosis(command="python train.py", repeats=False, causes=causes, runs=9, patch=patch)
+
+
+def spread_with(results, **fields):
+    """`results` maps a name to the own value and the list of the others."""
+    spreads = tuple(spread_of(name, own, values) for name, (own, values) in results.items())
+    usual = {"command": "python train.py", "mutated": (), "places": ("train.py:2",)}
+    return Spread(seeds=tuple(range(len(spreads[0].values))), results=spreads, **usual | fields)
+
+
+def spread_with_a_curve():
+    runs = [tuple((epoch, (seed + 1) * (1 - epoch / 400)) for epoch in range(1, 301)) for seed in range(4)]
+    curve = Curve(name="loss", axis="epoch", end="loss [last]", baseline=runs[0], runs=tuple(runs[1:]))
+    results = {
+        "loss [last]": (0.25, [0.5, 0.75, 1.0]),
+        "tokens": (123456789.5, [123456700, 123456900, 123456800]),
+    }
+    return spread_with(results, curves=(curve,))
+
+
+def rendered(answer, format):
+    kind = next(kind for kind in KINDS.values() if isinstance(answer, kind.answer_type))
+    return render(kind, answer, format)
+
+
+def page_of(answer):
+    return rendered(answer, "html")
 
 
 def saved(report, path):

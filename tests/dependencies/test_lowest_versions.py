@@ -21,7 +21,7 @@ COMMANDS = {
     "report report.json --format html": "config.toml",
     "run -c 'python strict.py' --execution-mode in-place --operator random-seed": "KILLED",
     "run -c 'python -c \"import idna\"' --dependency-mode resolved --operator dependency-pin": "SURVIVED",
-    "diagnose -c 'python unseeded.py' --patch fix.patch": "in the patch",
+    "diagnose -c 'python unseeded.py' --patch fix.patch": "The patch removes",
     "spread -c 'python loose.py' --seeds 3": "accuracy",
     "guard record -c 'python loose.py'": "Recorded",
     "guard check": "hold",

@@ -1,9 +1,10 @@
+import os
 import shutil
+import subprocess
+from itertools import combinations
 
 import pytest
-from sample_reports import one_of_each, saying
-
-from mlrepromutate.reports import html
+from sample_reports import changed, diagnosis_of, one_of_each, page_of, report_of, saying, spread_with_a_curve
 
 pytestmark = pytest.mark.heavy
 
@@ -24,7 +25,7 @@ def show(browser, tmp_path):
     file, trouble = tmp_path / "report.html", []
 
     def open_page(report, **settings):
-        file.write_text(html.render(report), "utf-8")
+        file.write_text(page_of(report), "utf-8")
         page = browser.new_page(offline=True, **settings)
         for event in ("pageerror", "console", "dialog"):
             page.on(event, lambda what: trouble.append(what))
@@ -43,10 +44,52 @@ def listed(page):
 def test_the_page_leads_with_a_plot_drawn_to_scale(show):
     page = show(one_of_each())
     assert page.locator("h1").inner_text() == "2 choices change your results, and no check notices"
-    zero = page.locator(".zero").first.bounding_box()
-    large, slight = (dot.bounding_box() for dot in page.locator(".plot circle").all())
-    offsets = [dot["x"] + dot["width"] / 2 - zero["x"] - zero["width"] / 2 for dot in (large, slight)]
-    assert offsets[0] < 0 and offsets[0] / offsets[1] == pytest.approx(-50 / 2, rel=0.05)
+    slight, large = (bar.bounding_box() for bar in page.locator(".chart .own rect").all())
+    assert large["y"] < slight["y"] and large["x"] < slight["x"]
+    assert large["width"] / slight["width"] == pytest.approx(50 / 2, rel=0.05)
+
+
+def test_a_curve_is_whole_and_to_scale_and_has_axes(show):
+    chart = show(spread_with_a_curve()).locator("figure", has_text="epoch")
+    ticks = {tick.text_content(): tick.bounding_box() for tick in chart.locator(".axis.x text").all()}
+    middles = [ticks[name]["x"] + ticks[name]["width"] / 2 for name in ("100", "200", "300")]
+    line = chart.locator(".own path").bounding_box()
+    assert middles[2] - middles[1] == pytest.approx(middles[1] - middles[0], abs=1)
+    assert line["width"] == pytest.approx(2.99 * (middles[1] - middles[0]), rel=0.04)
+    assert chart.locator(".axis.y text").count() >= 3 and chart.locator(".other path").count() == 3
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize("taken", ["copied", "saved"])
+def test_the_patch_applies_as_the_page_gives_it(show, tmp_path, line_end, taken):
+    lines = ['DATA = "/home/ada/datasets/cifar10"', '\tSPLIT = r"\\s+\\W*" < 1 & 2', ""]
+    (tmp_path / "train.py").write_bytes("".join(line + line_end for line in lines).encode())
+    hunk = "".join(line + line_end for line in ["+seed(0)", *(" " + line for line in lines)])
+    patch = f"--- a/train.py\n+++ b/train.py\n@@ -1,3 +1,4 @@\n{hunk}"
+    page = show(diagnosis_of(patch), permissions=["clipboard-read", "clipboard-write"])
+    if taken == "copied":
+        page.get_by_role("button", name="Copy").click()
+        page.get_by_role("button", name="Copied").wait_for()
+        (tmp_path / "fix.patch").write_bytes(page.evaluate("navigator.clipboard.readText()").encode())
+    else:
+        with page.expect_download() as download:
+            page.get_by_text("Save as fix.patch").click()
+        download.value.save_as(tmp_path / "fix.patch")
+    subprocess.run(["git", "apply", "fix.patch"], cwd=tmp_path, check=True)
+    assert (tmp_path / "train.py").read_bytes().startswith(f"seed(0){line_end}DATA".encode())
+    assert page.locator(".diff").inner_text() == patch
+
+
+def test_the_next_step_runs_as_the_page_shows_it(show, project, tmp_path, monkeypatch):
+    home = tmp_path / "ada"
+    (home / "data").mkdir(parents=True)
+    (home / "data" / "scores.txt").write_text("accuracy: 0.9\n")
+    monkeypatch.setenv("HOME", str(home))
+    page = show(report_of(changed("a"), command=f"cat {home}/data/scores.txt"))
+    record = page.locator("#guard pre").inner_text().splitlines()[0]
+    subprocess.run(record, shell=True, cwd=project.root, env=os.environ, check=True)
+    assert "0.9" in (project.root / "mlrepromutate.guard.json").read_text()
+    assert str(home) not in page.content()
 
 
 def test_filters_combine(show):
@@ -67,7 +110,7 @@ def test_filters_combine(show):
 def test_after_back_the_filters_and_the_list_agree(show):
     page = show(one_of_each())
     page.get_by_label("Outcome", exact=True).select_option("killed")
-    page.locator(".plot").get_by_text("slight.py:4").click()
+    page.locator(".moves").get_by_text("slight.py:4").click()
     assert len(listed(page)) == 10
     for step in (page.go_back, page.reload):
         step()
@@ -101,7 +144,7 @@ def test_the_next_step_is_in_view_and_the_filters_are_two_keys_away(show):
 def test_a_link_opens_its_mutant_even_where_a_filter_hides_it(show):
     page = show(one_of_each())
     page.get_by_label("File", exact=True).select_option("dead.py")
-    page.locator(".plot").get_by_text("slight.py:4").click()
+    page.locator(".moves").get_by_text("slight.py:4").click()
     assert page.locator(".added:visible").inner_text().strip() == "+seed(8)"
     assert page.locator(".advice:visible").inner_text() == "Assert on it."
 
@@ -121,13 +164,21 @@ def test_users_text_stays_text(show):
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_the_page_follows_the_colour_scheme_and_fits_a_phone(show, scheme):
-    page = show(one_of_each(), color_scheme=scheme, viewport={"width": 390, "height": 800})
+@pytest.mark.parametrize(
+    "answer", [one_of_each(), diagnosis_of("+seed(0)\n"), spread_with_a_curve()], ids=range(3)
+)
+def test_a_page_follows_the_colour_scheme_and_fits_a_phone(show, answer, scheme):
+    page = show(answer, color_scheme=scheme, viewport={"width": 320, "height": 800})
     red = page.evaluate("() => Number(getComputedStyle(document.body).backgroundColor.match(/\\d+/)[0])")
     assert (red > 200) == (scheme == "light")
-    assert page.evaluate("() => document.documentElement.scrollWidth") == 390
-    page.locator("#m-large summary").click()
-    for part in page.locator(".plot circle, .plot td.number, #m-large td.number").all():
-        box = part.bounding_box()
-        assert box["x"] >= 0 and box["x"] + box["width"] <= 390
-        assert part.evaluate("(part) => part.tagName == 'circle' || part.scrollWidth <= part.clientWidth")
+    page.evaluate("document.querySelectorAll('details').forEach((part) => (part.open = true))")
+    assert page.evaluate("() => document.documentElement.scrollWidth") == 320
+    boxes = page.locator(".rows td.number > span, .chart text").evaluate_all(
+        "(parts) => parts.map((part) => [...part.getClientRects()].map((box) => box.toJSON()))"
+    )
+    assert boxes and all(len(lines) == 1 for lines in boxes), "a number breaks between lines"
+    assert all(box["left"] >= 0 and box["right"] <= 320 and box["height"] >= 10 for (box,) in boxes)
+    for (one,), (other,) in combinations(boxes, 2):
+        across = min(one["right"], other["right"]) - max(one["left"], other["left"])
+        down = min(one["bottom"], other["bottom"]) - max(one["top"], other["top"])
+        assert across <= 1 or down <= 1, "two labels run into each other"

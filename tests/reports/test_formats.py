@@ -10,10 +10,10 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from msgspec import structs
-from sample_reports import changed, invoke, mutation, one_of_each, report_of, saved, saying, scored
+from sample_reports import changed, invoke, mutation, one_of_each, page_of, report_of, saved, saying, scored
 
 from mlrepromutate.model.report import Execution
-from mlrepromutate.reports import html, junit, markdown, sarif
+from mlrepromutate.reports import junit, markdown, sarif
 
 PIECES = [
     *"`|\\*_\n\r\"'&#[]{}~$ \x00\x1b\uffff",
@@ -89,14 +89,14 @@ def test_the_step_summary_is_appended_once_and_never_fails(tmp_path, monkeypatch
 
 
 def test_no_text_changes_the_structure_of_html():
-    page = Page(html.render(saying(f"a{''.join(PIECES)}</script><!--")))
-    assert page.structure == Page(html.render(saying("plain"))).structure
+    page = Page(page_of(saying(f"a{''.join(PIECES)}</script><!--")))
+    assert page.structure == Page(page_of(saying("plain"))).structure
     assert "<img src=x></pre>" in page.text and "\x00" not in page.text
 
 
 def test_html_gives_shared_output_once_and_not_the_projects_path():
     shared = Execution(return_code=0, stdout="one run for all")
-    page = html.render(report_of(*(mutation(f"m{n}", execution=shared) for n in range(5))))
+    page = page_of(report_of(*(mutation(f"m{n}", execution=shared) for n in range(5))))
     assert page.count("one run for all") == 1 and page.count('<a href="#m-m0"') == 4
     assert "study" in page and "someone" not in page
 
@@ -106,7 +106,7 @@ def test_html_gives_shared_output_once_and_not_the_projects_path():
     [(report_of(), "No choice was tried"), (FAILED, "status 3"), (scored(1, 0, planned=2), "Incomplete run")],
 )
 def test_html_says_why_there_is_little_to_show(report, said):
-    assert said in html.render(report)
+    assert said in page_of(report)
 
 
 def test_junit_fails_survivors_and_passes_kills():

@@ -11,8 +11,9 @@ import msgspec
 import pytest
 from sample_reports import invoke, one_of_each, saved, scored
 
+from mlrepromutate.cli.schemas import answer_types, published_path
 from mlrepromutate.model.errors import MLReproMutateError
-from mlrepromutate.reports import schema
+from mlrepromutate.reports.schema import schema_of
 from mlrepromutate.reports.storage import check_writable, load_report, write_json
 
 STORED = Path(__file__).parent / "stored"
@@ -87,12 +88,20 @@ def test_reports_of_earlier_releases_render(stored, format):
     assert "model.py" in invoke("report", STORED / stored, "--format", format).output
 
 
-def test_the_shipped_schema_is_current():
-    assert schema.SCHEMA_PATH.read_text() == schema.generate(), "run python -m mlrepromutate.reports.schema"
+@pytest.mark.parametrize("format", ["terminal", "markdown", "html"])
+@pytest.mark.parametrize(("stored", "said"), [("spread-1.json", "ResNet"), ("diagnose-1.json", "train.py:8")])
+def test_answers_of_version_1_render(stored, said, format):
+    assert said in invoke("report", STORED / stored, "--format", format).output
+
+
+@pytest.mark.parametrize(("name", "answer_type"), answer_types().items())
+def test_the_published_schema_is_current(name, answer_type):
+    published = published_path(name).read_text("utf-8")
+    assert published == schema_of(name, answer_type), "run python -m mlrepromutate.cli.schemas"
 
 
 def test_the_schema_accepts_reports_and_nothing_less():
-    validator = jsonschema.Draft202012Validator(json.loads(schema.SCHEMA_PATH.read_bytes()))
+    validator = jsonschema.Draft202012Validator(json.loads(published_path("run").read_bytes()))
     validator.validate(json.loads((STORED / "report-3.json").read_bytes()))
     validator.validate(json.loads(msgspec.json.encode(one_of_each())))
     assert not validator.is_valid(json.loads(edited(schema_version=2)))

@@ -6,7 +6,7 @@ from rich.console import Console
 from sample_reports import changed, mutation, one_of_each, report_of, saying, scored
 
 from mlrepromutate.model.report import Change, Execution, Validation
-from mlrepromutate.reports.findings import change_text
+from mlrepromutate.reports.changes import change_text
 from mlrepromutate.reports.terminal import print_summary
 
 

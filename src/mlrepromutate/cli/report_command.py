@@ -3,17 +3,18 @@
 import io
 import sys
 from enum import StrEnum
-from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from rich.console import Console
 
-from mlrepromutate.cli.console import out
+from mlrepromutate.cli.console import err, out
 from mlrepromutate.model.errors import MLReproMutateError
+from mlrepromutate.model.text import one_line
+from mlrepromutate.reports.anonymity import Anonymiser
 from mlrepromutate.reports.markdown import append_to_job_page
-from mlrepromutate.reports.storage import check_output, read_answer, write_output
+from mlrepromutate.reports.storage import check_output, write_output
 
 
 class Format(StrEnum):
@@ -32,8 +33,6 @@ _BY_SUFFIX = {
     ".xml": Format.JUNIT,
     ".tex": Format.LATEX,
 }
-# By the command that wrote the file. Each has `load(content)`, `show(answer, console)` and `RENDERERS`.
-_FORMAT_MODULES = {"run": "mutation_formats", "diagnose": "diagnosis_formats", "spread": "spread_formats"}
 
 
 def command(
@@ -46,26 +45,26 @@ def command(
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write here, not to stdout.")
     ] = None,
 ) -> None:
-    """Render the JSON of run, diagnose or spread for people, pull requests or other tools."""
+    """Render a stored answer for people, pull requests or other tools."""
+    from mlrepromutate.reports.kinds import formats_of, load_answer, render
+
     if output:
         check_output(output, "--output", inputs=[report])
-    stored = read_answer(report)
-    formats = import_module(f"mlrepromutate.reports.{_FORMAT_MODULES[stored.kind]}")
-    answer = stored.parse(formats.load)
+    kind, answer = load_answer(report)
     format = format or _BY_SUFFIX.get(output.suffix.lower() if output else "", Format.TERMINAL)
-    if format in formats.RENDERERS:
-        text = formats.RENDERERS[format](answer)
-    elif format is not Format.TERMINAL:
+    if format not in formats_of(kind):
         raise MLReproMutateError(
-            f"{report} was written by `{stored.kind}`, which has no {format} format; "
-            f"choose from {', '.join([Format.TERMINAL, *formats.RENDERERS])}"
+            f"{report} was written by `{kind.name}`, which has no {format} format; "
+            f"choose from {', '.join(formats_of(kind))}"
         )
+    if format is not Format.TERMINAL:
+        text = render(kind, answer, format)
     elif output:
         text_file = io.StringIO()
-        formats.show(answer, _console_for(text_file))
+        kind.show(answer, _console_for(text_file))
         text = text_file.getvalue()
     else:
-        formats.show(answer, out)
+        kind.show(answer, out)
         return
     if output:
         write_output(text.encode(), output)
@@ -75,6 +74,16 @@ def command(
         sys.stdout.buffer.flush()
     if format is Format.MARKDOWN:
         append_to_job_page(text)
+    if format is Format.HTML:
+        warn_if_not_anonymous(text)
+
+
+def warn_if_not_anonymous(page: str) -> None:
+    if folder := Anonymiser().folder_named_in(page):
+        err.print(
+            f"warning: code is shown as it is, so the page names the folder {one_line(folder)}.",
+            style="yellow",
+        )
 
 
 def _console_for(file: io.StringIO) -> Console:

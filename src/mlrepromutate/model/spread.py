@@ -23,6 +23,17 @@ class ResultSpread(Struct, frozen=True, kw_only=True):
     missing: tuple[int, ...] = ()
 
 
+class Curve(Struct, frozen=True, kw_only=True):
+    """A result over epochs or steps, as points (x, y). `runs` has one for each of the spread's `seeds`."""
+
+    name: str
+    axis: str
+    # The name of the result that holds its final value.
+    end: str
+    baseline: tuple[tuple[float, float], ...]
+    runs: tuple[tuple[tuple[float, float], ...], ...]
+
+
 class Comparison(Struct, frozen=True, kw_only=True):
     better: str
     worse: str
@@ -56,6 +67,7 @@ class Spread(Struct, frozen=True, kw_only=True):
     mutated: tuple[str, ...]
     places: tuple[str, ...] = ()
     results: tuple[ResultSpread, ...]
+    curves: tuple[Curve, ...] = ()
     comparisons: tuple[Comparison, ...] = ()
     claims: tuple[JudgedClaim, ...] = ()
     failed: tuple[FailedSeed, ...] = ()

@@ -31,7 +31,7 @@ def _seeding_calls(code: Code) -> Iterator[Finding]:
         if makes in OPTIONALLY_SEEDED and (makes != "check_random_state" or _is_fixed(code, seed)):
             yield set_argument(seed, "None", f"Leave this {makes} unseeded")
         elif not makes and call.is_statement:
-            yield drop_statement(call, f"Drop the call of {call.label}")
+            yield drop_statement(call, f"Remove the seeding by {call.label}()")
         elif (
             not makes
             and call.receiver
@@ -43,7 +43,7 @@ def _seeding_calls(code: Code) -> Iterator[Finding]:
 def _own_seeders(code: Code) -> Iterator[Finding]:
     for call in code.calls(*filter(is_seeder_name, code.called_names())):
         if call.is_statement and code.names.definitions(call.function):
-            yield drop_statement(call, f"Drop the call of {call.label}")
+            yield drop_statement(call, f"Remove the seeding by {call.label}()")
 
 
 def _keywords(code: Code) -> Iterator[Finding]:

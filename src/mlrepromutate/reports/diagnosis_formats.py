@@ -1,88 +1,116 @@
 """The formats of what `diagnose` found."""
 
-from collections.abc import Callable
-
 from rich.console import Console
 
-from mlrepromutate.model.diagnosis import SCHEMA_VERSION, SHOWS, Cause, Diagnosis
+from mlrepromutate.model.diagnosis import SHOWS, Cause, Diagnosis
 from mlrepromutate.model.text import count_of, one_line, printable, some_of
-from mlrepromutate.reports.findings import change_text
-from mlrepromutate.reports.markup import code, fenced, prose
-from mlrepromutate.reports.storage import parse_versioned
+from mlrepromutate.reports import sarif
+from mlrepromutate.reports.answer_kind import AnswerKind, Verdict
+from mlrepromutate.reports.cards import Card, card_markdown, show_card
+from mlrepromutate.reports.markup import code, fenced_diff, prose
 
-_CHANGES_SHOWN = 3
+_TITLES = {
+    "entropy": "Random numbers without a seed",
+    "hash-order": "The order of a set, or the hash of a string",
+    "completion-order": "The order in which parallel work finishes",
+    "clock": "The time or the date",
+    "saved-state": "Files that an earlier run left",
+    "listing-order": "The order in which the disk lists files",
+    "threads": "The number of threads",
+    "processor": "The kind of processor",
+    "locale": "The locale or the time zone",
+    "unknown": "Something that could not be identified",
+}
 
 
-def load(content: bytes) -> Diagnosis:
-    return parse_versioned(content, Diagnosis, SCHEMA_VERSION)
-
-
-def headline(diagnosis: Diagnosis) -> str:
+def verdict(diagnosis: Diagnosis) -> Verdict:
     causes = count_of(len(diagnosis.causes), "cause")
     if not diagnosis.repeats:
-        return f"It does not repeat: {causes}"
+        return Verdict("bad", f"It does not repeat: {causes}")
     if diagnosis.causes:
-        return f"It repeats as it stands here, but may not elsewhere: {causes}"
+        text = f"It repeats as it stands here, but may not elsewhere: {causes}"
+        return Verdict("good" if diagnosis.passes_strictly else "bad", text)
     if diagnosis.limits:
-        return "No cause was found, but one cannot be ruled out"
-    return "It repeats: no source of variation moves a result"
+        return Verdict("unknown", "No cause was found, but one cannot be ruled out")
+    return Verdict("good", "It repeats: no source of variation moves a result")
 
 
-def title(cause: Cause) -> str:
-    where = f" at {one_line(cause.location)}" if cause.location else ", at no line that can be named"
-    return f"{cause.source}{where} (shows {SHOWS[cause.source]})" + " [in the patch]" * cause.is_patched
+def cards(diagnosis: Diagnosis) -> list[Card]:
+    return [_card(cause) for cause in diagnosis.causes]
 
 
-def method(diagnosis: Diagnosis) -> str:
+def _card(cause: Cause) -> Card:
+    if cause.shows_here:
+        reason = "Results differ from run to run on this machine."
+    else:
+        reason = f"Results would differ {SHOWS[cause.source]}."
+    if cause.is_patched:
+        reason += " The patch removes this cause."
+    return Card(
+        rule=cause.source,
+        title=_TITLES.get(cause.source, cause.source),
+        target=cause.target,
+        line=cause.line,
+        cell=cause.cell,
+        code=cause.code,
+        reason=reason,
+        changes=cause.changes,
+        change_heads=("One run", "Another run"),
+        advice=cause.advice,
+    )
+
+
+def patch_text(diagnosis: Diagnosis) -> str:
+    """What runs of the patched project showed."""
+    unpatched = [_card(cause) for cause in diagnosis.causes if not cause.is_patched]
+    remaining = [card.place or card.title.lower() for card in unpatched]
+    if not remaining:
+        return "This patch is proven: with it, runs of the project gave the same results."
+    return f"Runs proved that this patch removes some of the causes. These remain: {some_of(remaining, 5)}."
+
+
+def _method(diagnosis: Diagnosis) -> str:
     return f"{count_of(diagnosis.runs, 'run')} compared {some_of(diagnosis.results, 5) or 'the exit status'}."
 
 
-def notes(diagnosis: Diagnosis) -> list[str]:
+def _notes(diagnosis: Diagnosis) -> list[str]:
     return [*diagnosis.limits, *diagnosis.not_varied, *(f"warning: {text}" for text in diagnosis.warnings)]
 
 
 def show(diagnosis: Diagnosis, console: Console) -> None:
-    console.print(f"{headline(diagnosis)}.", style="bold" if diagnosis.repeats else "bold red")
-    for cause in diagnosis.causes:
-        console.print(f"\n{title(cause)}", style="bold")
-        for line in filter(None, [cause.code, *map(change_text, cause.changes[:_CHANGES_SHOWN])]):
-            console.print(f"    {one_line(line, 300)}")
-        console.print(f"    {one_line(cause.advice, 600)}", style="cyan")
+    console.print(f"{verdict(diagnosis).text}.", style="bold" if diagnosis.repeats else "bold red")
+    for card in cards(diagnosis):
+        show_card(card, console)
     if diagnosis.patch:
-        console.print(f"\n{printable(diagnosis.patch).rstrip()}")
-    console.print(f"\n{method(diagnosis)}", style="dim")
-    for note in notes(diagnosis):
+        console.print("\n" + printable(diagnosis.patch).removesuffix("\n"))
+    console.print(f"\n{_method(diagnosis)}", style="dim")
+    for note in _notes(diagnosis):
         console.print(one_line(note, 600), style="yellow")
 
 
 def markdown(diagnosis: Diagnosis) -> str:
     blocks = [
-        f"## MLReproMutate: {headline(diagnosis)}",
-        f"Under {code(diagnosis.command, 500)}, {prose(method(diagnosis))}",
+        f"## MLReproMutate: {verdict(diagnosis).text}",
+        f"Under {code(diagnosis.command, 500)}, {prose(_method(diagnosis))}",
+        *map(card_markdown, cards(diagnosis)),
     ]
-    for cause in diagnosis.causes:
-        blocks.append(f"### {prose(title(cause))}")
-        blocks += [fenced([printable(cause.code)], "python")] if cause.code else []
-        blocks.append(
-            "\n".join(f"- {code(change_text(change), 300)}" for change in cause.changes[:_CHANGES_SHOWN])
-        )
-        blocks.append(prose(cause.advice, 600))
-    blocks += [fenced(printable(diagnosis.patch).rstrip().split("\n"), "diff")] if diagnosis.patch else []
-    return "\n\n".join([*blocks, *(f"> {prose(note)}" for note in notes(diagnosis))]) + "\n"
+    if diagnosis.patch:
+        blocks += ["### The patch", prose(patch_text(diagnosis)), fenced_diff(diagnosis.patch)]
+    blocks += [f"> {prose(note)}" for note in _notes(diagnosis)]
+    return "\n\n".join(blocks) + "\n"
 
 
-def html(diagnosis: Diagnosis) -> str:
-    from mlrepromutate.reports.pages import render_page
-
-    return render_page(
-        "diagnosis.html",
-        diagnosis=diagnosis,
-        title=title,
-        change_text=change_text,
-        headline=headline(diagnosis),
-        method=method(diagnosis),
-        notes=notes(diagnosis),
-    )
+def _page_values(diagnosis: Diagnosis) -> dict[str, object]:
+    return {"cards": cards(diagnosis), "patch_text": patch_text(diagnosis), "method": _method(diagnosis)}
 
 
-RENDERERS: dict[str, Callable[[Diagnosis], str]] = {"markdown": markdown, "html": html}
+KIND = AnswerKind(
+    name="diagnose",
+    question="Does it repeat?",
+    answer_type=Diagnosis,
+    verdict=verdict,
+    show=show,
+    markdown=markdown,
+    page_values=_page_values,
+    other_formats={"sarif": lambda diagnosis: sarif.of_cards(cards(diagnosis))},
+)

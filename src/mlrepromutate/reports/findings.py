@@ -1,19 +1,19 @@
 """What a report has to say, grouped and worded once for every format. All of it is plain text."""
 
-import math
 import re
 import shlex
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TypeGuard
 
 from mlrepromutate.model.options import Options
-from mlrepromutate.model.report import Change, Execution, Mutation, Outcome, Report, Value
+from mlrepromutate.model.report import Execution, Mutation, Outcome, Report
 from mlrepromutate.model.text import count_of, one_line, printable, some_of
+from mlrepromutate.reports.answer_kind import Verdict
+from mlrepromutate.reports.changes import change_text, leading, size
 from mlrepromutate.reports.detection import edit_text
 from mlrepromutate.reports.gates import label, percent
-from mlrepromutate.results.ranking import headline_first, urgency
+from mlrepromutate.results.ranking import headline_first
 
 CAVEAT = "A survivor shows that this command missed this change, not that the research is irreproducible."
 GUARD_CHECK = "mlrepromutate guard check"
@@ -80,7 +80,7 @@ def grouped(mutations: Iterable[Mutation]) -> Groups:
 def _importance(survivor: Mutation) -> tuple[object, ...]:
     """By the change that is shown first."""
     evidence = survivor.evidence
-    return not survivor.in_test, evidence.beyond_seed_noise is not False, urgency(evidence.changes[0])
+    return not survivor.in_test, evidence.beyond_seed_noise is not False, size(leading(evidence.changes)[0])
 
 
 def headline(report: Report) -> str:
@@ -118,6 +118,23 @@ def headline(report: Report) -> str:
     return "The command executes none of the choices" if groups.unexecuted else "No choice was tried"
 
 
+def verdict(report: Report) -> Verdict:
+    if grouped(report.mutations).changed:
+        return Verdict("bad", headline(report))
+    return Verdict("good" if kills_all_that_moves(report) else "unknown", headline(report))
+
+
+def kills_all_that_moves(report: Report) -> bool:
+    """Whether a check killed a mutant, each has a verdict, and no survivor can have moved a result."""
+    groups = grouped(report.mutations)
+    if groups.changed or groups.unknown or groups.undecided or not report.complete:
+        return False
+    # Without a probe's evidence, as in a report of version 2, nothing is known of what a survivor moved.
+    if any(survivor.evidence.reached is None for survivor in groups.survivors):
+        return False
+    return any(mutation.evidence.cause in (None, "check") for mutation in groups.killed)
+
+
 def unstable_text(report: Report) -> str | None:
     if not (unstable := report.validation.unstable_results):
         return None
@@ -142,45 +159,6 @@ def per_file(mutations: Iterable[Mutation]) -> list[tuple[str, int]]:
     counts = Counter((mutation.in_test, mutation.target) for mutation in mutations)
     ordered = sorted(counts, key=lambda file: (file[0], -counts[file]))
     return [(path, counts[in_test, path]) for in_test, path in ordered]
-
-
-def move(change: Change) -> float | None:
-    """How far a number moved, as a signed share of its baseline; None where that has no meaning."""
-    if not (_is_number(change.baseline) and _is_number(change.mutant) and change.baseline):
-        return None
-    share = (change.mutant - change.baseline) / abs(change.baseline)
-    return share if math.isfinite(share) else None
-
-
-def _is_number(value: Value) -> TypeGuard[float]:
-    return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e300
-
-
-def move_text(change: Change) -> str:
-    share = move(change)
-    if share is None:
-        return ""
-    return f"{share:+.0%}" if 0.1 <= abs(share) < 1000 else f"{share * 100:+.2g}%"
-
-
-def values(change: Change) -> tuple[str, str]:
-    """Before and after, with as many digits as it takes to tell them apart."""
-    for digits in range(6, 18):
-        before, after = (f"{v:.{digits}g}" if isinstance(v, float) else str(v) for v in _pair(change))
-        if before != after:
-            break
-    return one_line(before, 80), one_line(after, 80)
-
-
-def _pair(change: Change) -> tuple[Value, Value]:
-    before = "(absent)" if change.baseline is None else change.baseline
-    return before, "(gone)" if change.mutant is None else change.mutant
-
-
-def change_text(change: Change) -> str:
-    before, after = values(change)
-    moved = move_text(change)
-    return f"{one_line(change.name, 100)}: {before} -> {after}" + (f" ({moved})" if moved else "")
 
 
 def changed_count(mutation: Mutation) -> int:
@@ -222,7 +200,7 @@ def score_text(report: Report) -> str:
     summary = report.summary
     if summary.score is None:
         return "No score: no mutant was killed or survived"
-    text = f"Score {percent(summary.score)} ({label(summary.score)}){kills_apart_text(report)}"
+    text = f"Score {percent(summary.score)} ({score_label(report)}){kills_apart_text(report)}"
     if summary.executed_score is None:
         return f"{text}; no candidate executed"
     if all(mutation.evidence.reached is None for mutation in report.mutations):
@@ -231,6 +209,13 @@ def score_text(report: Report) -> str:
     killed = len(groups.killed)
     executed = killed + len(groups.survivors) - len(groups.unexecuted)
     return f"{text}; {percent(summary.executed_score)} among executed candidates ({killed:,} of {executed:,})"
+
+
+def score_label(report: Report) -> str:
+    """No check can kill a mutant that moves nothing, so a low score is no danger where only those survive."""
+    if kills_all_that_moves(report) and grouped(report.mutations).survivors:
+        return "no survivor moved a result"
+    return label(report.summary.score or 0)
 
 
 def kills_apart_text(report: Report) -> str:
@@ -264,7 +249,7 @@ def story(mutation: Mutation) -> list[str]:
     head = f"{mutation.outcome.name}: {one_line(mutation.location)} {edit_text(mutation)}"
     if mutation.outcome is not Outcome.SURVIVED:
         return [f"{head}: {verdict_text(mutation)}"]
-    changes = [change_text(change) for change in mutation.evidence.changes]
+    changes = [change_text(change) for change in leading(mutation.evidence.changes)]
     effect = f": {changes[0]}" if changes else "."
     return [
         f"{head}: {TITLES[group_of(mutation)].lower()}{effect}",
@@ -285,6 +270,22 @@ def as_on_screen(output: str) -> list[str]:
     """Its lines without colours, and each progress bar in its final state."""
     lines = _COLOUR.sub("", output).rstrip().split("\n")
     return [printable(line.rstrip("\r").rpartition("\r")[2]) for line in lines]
+
+
+def next_step(report: Report) -> tuple[str, list[str]]:
+    """What to do now, and the commands that do it. Both are empty where there is nothing to advise."""
+    groups, is_guarded = grouped(report.mutations), "guard check" in report.validation.command
+    if groups.changed and (commands := guard_commands(report)):
+        return (
+            "In the project, record the results as a guard, and prove that it kills the survivors.",
+            commands,
+        )
+    if kills_all_that_moves(report) and is_guarded:
+        text = "The guard notices every choice that moves a result. Commit it, and let CI check it."
+        return text, ["mlrepromutate guard workflow"]
+    if kills_all_that_moves(report):
+        return "No choice moves a result unnoticed. Keep this command in CI.", []
+    return "", []
 
 
 def guard_commands(report: Report) -> list[str]:

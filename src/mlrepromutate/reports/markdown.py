@@ -7,6 +7,7 @@ from contextlib import suppress
 from mlrepromutate.model.report import Mutation, Report
 from mlrepromutate.model.text import count_of, some_of
 from mlrepromutate.reports import findings
+from mlrepromutate.reports.changes import change_text, leading
 from mlrepromutate.reports.detection import edit_text
 from mlrepromutate.reports.markup import code, fenced, prose, table
 
@@ -56,9 +57,11 @@ def _blocks(report: Report, groups: findings.Groups, rows: int) -> Iterator[str]
         return
     yield from _survivors(groups, rows)
     yield from _others(groups, rows)
-    if groups.changed and (commands := findings.guard_commands(report)) and len(commands[0]) < 2000:
-        yield "To record these results as a guard and prove it, run in the project:"
-        yield fenced(commands, "sh")
+    step, commands = findings.next_step(report)
+    if step and all(len(command) < 2000 for command in commands):
+        yield step
+        if commands:
+            yield fenced(commands, "sh")
     if report.files_written:
         yield f"The command wrote into the project: {code(some_of(report.files_written, 5), 700)}"
     if report.summary.outcomes.get("survived"):
@@ -97,14 +100,14 @@ def _others(groups: findings.Groups, rows: int) -> Iterator[str]:
 
 
 def _mutant(mutation: Mutation) -> list[str]:
-    change = f"{prose(mutation.operator)} {code(edit_text(mutation))}"
+    change = f"{prose(mutation.description)}: {code(edit_text(mutation))}"
     if moved := findings.moved_versions(mutation):
         change += f"<br>versions moved: {code(some_of(moved, 3))}"
     return [code(mutation.location) + " (test file)" * mutation.in_test, change]
 
 
 def _changes(mutation: Mutation) -> str:
-    lines = [code(findings.change_text(change), 300) for change in mutation.evidence.changes[:3]]
+    lines = [code(change_text(change), 300) for change in leading(mutation.evidence.changes)[:3]]
     more = findings.changed_count(mutation) - len(lines)
     notes = [f"and {count_of(more, 'more result')}" * bool(more), findings.remark_on(mutation)]
     return "<br>".join([*lines, *filter(None, notes)])

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from mlrepromutate.model.text import one_line
+from mlrepromutate.model.text import one_line, printable
 
 _PLAIN_CODE = re.compile(r"(?:[^`|<&\\])+")
 _MARKUP = re.compile(r"[\\`*\[\]<>&|~$#!]|(?<!\w)_|_(?![^\W_])")
@@ -30,6 +30,11 @@ def fenced(lines: list[str], language: str) -> str:
     text = "\n".join(lines)
     fence = "`" * (max(map(len, re.findall("`+", text + " ``"))) + 1)
     return f"{fence}{language}\n{text}\n{fence}"
+
+
+def fenced_diff(diff: str) -> str:
+    """Only the last line end is dropped: a context line may be a single space."""
+    return fenced(printable(diff).removesuffix("\n").split("\n"), "diff")
 
 
 def code(text: str, limit: int = 200) -> str:

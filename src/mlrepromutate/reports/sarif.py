@@ -1,14 +1,18 @@
-"""SARIF 2.1.0 for code scanning: one result for each survivor."""
+"""SARIF 2.1.0 for code scanning: one result for each survivor of a run, or for each card."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from mlrepromutate.model.report import Mutation, Outcome, Report
 from mlrepromutate.model.text import one_line
+from mlrepromutate.model.version import VERSION
 from mlrepromutate.operators.catalog import all_operators
 from mlrepromutate.reports import findings
+from mlrepromutate.reports.cards import Card
+from mlrepromutate.reports.changes import change_text, leading
 from mlrepromutate.sources.git import git_output
 
 SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -17,8 +21,7 @@ SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sar
 def render(report: Report) -> str:
     groups = findings.grouped(report.mutations)
     categories = {mutation.operator: mutation.category for mutation in report.mutations}
-    # Code scanning wants paths from the top of the repository, of which the project may be one folder.
-    prefix = (git_output(Path(report.project.path), "rev-parse", "--show-prefix") or "").removesuffix("\n")
+    prefix = _prefix_of(Path(report.project.path))
     driver = {
         "name": "MLReproMutate",
         "version": report.framework.version,
@@ -33,7 +36,42 @@ def render(report: Report) -> str:
         ],
         "properties": {"score": report.summary.score, "outcomes": report.summary.outcomes},
     }
+    return _log(run)
+
+
+def of_cards(cards: Sequence[Card], *, complete: bool = True) -> str:
+    """Paths are taken to start at the current folder."""
+    rules = [{"id": rule} for rule in dict.fromkeys(card.rule for card in cards)]
+    prefix = _prefix_of(Path())
+    results = []
+    for card in cards:
+        lines = [card.title, card.reason, *map(change_text, leading(card.changes)[:3]), card.advice]
+        line = 1 if card.cell else card.line or 1
+        results.append(
+            {
+                "ruleId": card.rule,
+                "level": "warning",
+                "message": _text("\n".join(one_line(text, 1000) for text in lines if text)),
+                "locations": [_location(prefix + card.target, line)] if card.target else [],
+            }
+        )
+    driver = {"name": "MLReproMutate", "version": VERSION, "rules": rules}
+    invocation = {"executionSuccessful": complete}
+    return _log({"tool": {"driver": driver}, "invocations": [invocation], "results": results})
+
+
+def _log(run: dict[str, Any]) -> str:
     return json.dumps({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
+
+
+def _prefix_of(project: Path) -> str:
+    """Code scanning wants paths from the top of the repository, of which the project may be one folder."""
+    return (git_output(project, "rev-parse", "--show-prefix") or "").removesuffix("\n")
+
+
+def _location(path: str, line: int) -> dict[str, Any]:
+    file = {"uri": quote(path, errors="replace"), "uriBaseId": "%SRCROOT%"}
+    return {"physicalLocation": {"artifactLocation": file, "region": {"startLine": line}}}
 
 
 def _rule(name: str, category: str) -> dict[str, Any]:
@@ -57,19 +95,12 @@ def _result(mutation: Mutation, rule_index: int, prefix: str) -> dict[str, Any]:
     group = findings.group_of(mutation)
     # In a notebook, `line` counts from the top of a cell and would point at the wrong line of the file.
     line = 1 if "cell" in mutation.candidate_metadata else max(mutation.line, 1)
-    place = {
-        "artifactLocation": {
-            "uri": quote(prefix + mutation.target, errors="replace"),
-            "uriBaseId": "%SRCROOT%",
-        },
-        "region": {"startLine": line},
-    }
     return {
         "ruleId": mutation.operator,
         "ruleIndex": rule_index,
         "level": "note" if group == "unexecuted" else "warning",
         "message": _text("\n".join(findings.story(mutation))),
-        "locations": [{"physicalLocation": place}],
+        "locations": [_location(prefix + mutation.target, line)],
         # GitHub computes primaryLocationLineHash itself, and warns where a tool gives another.
         "partialFingerprints": {"candidateId/v1": mutation.id},
         "properties": {"group": findings.TITLES[group], "inTest": mutation.in_test},

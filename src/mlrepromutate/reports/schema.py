@@ -1,24 +1,17 @@
-"""The report's JSON Schema. `python -m mlrepromutate.reports.schema` writes it anew from the model."""
+"""The JSON Schema of an answer, made from its type."""
 
 import json
-from pathlib import Path
+from typing import Any
 
 import msgspec
 
-from mlrepromutate.model.candidates import SCHEMA_VERSION
-from mlrepromutate.model.report import Report
-
-SCHEMA_PATH = Path(__file__).with_name("report.schema.json")
+from mlrepromutate.reports.storage import newest_version
 
 
-def generate() -> str:
-    schema = msgspec.json.schema(Report)
-    report = schema["$defs"]["Report"]
-    report["properties"]["schema_version"] = {"const": SCHEMA_VERSION}
-    report["required"].insert(0, "schema_version")
-    head = {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": "MLReproMutate report"}
+def schema_of(name: str, answer_type: type[Any]) -> str:
+    schema = msgspec.json.schema(answer_type)
+    whole = schema["$defs"][schema["$ref"].rpartition("/")[2]]
+    whole["properties"]["schema_version"] = {"const": newest_version(answer_type)}
+    whole["required"].insert(0, "schema_version")
+    head = {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": f"MLReproMutate {name}"}
     return json.dumps(head | schema, indent=2) + "\n"
-
-
-if __name__ == "__main__":
-    SCHEMA_PATH.write_text(generate(), encoding="utf-8")

@@ -2,20 +2,58 @@
 
 import math
 import re
-from collections import defaultdict
 
 from mlrepromutate.model.spread import SEEDS_FOR_A_COMPARISON, Comparison, JudgedClaim, ResultSpread, Spread
 from mlrepromutate.model.text import count_of, one_line, some_of
+from mlrepromutate.reports.answer_kind import Verdict
 from mlrepromutate.results.noise import names_a_metric
-from mlrepromutate.results.ranking import headline_first
+from mlrepromutate.results.ranking import array_of, is_echo
 from mlrepromutate.results.readings import is_summary, series_of
 
-METHOD = "A run with a fresh seed should fall in the interval 95% of the time, if results are roughly normal."
-_LOWER_IS_BETTER = re.compile(
-    r"(?i)loss|err|(?<![a-z])(r?mse|mae|mape|nll|ppl|perplexity|fid|[wc]er|fdr|fpr|shd|regret)(?![a-z])"
+HEADS = ("Result", "Mean ± sd", "Runs", "95% interval", "Own seed")
+METHOD = (
+    "± is the standard deviation over the other seeds. "
+    "A run with a fresh seed should fall in the interval 95% of the time, if results are roughly normal."
 )
-_LEAST_FOR_A_BEST = 5
-_LEAST_CURVE = 3
+_LOWER_IS_BETTER = {
+    *("loss", "err", "error", "mse", "rmse", "mae", "mape", "nll", "ppl", "perplexity", "brier", "ece"),
+    *("fid", "wer", "cer", "fdr", "fpr", "fnr", "shd", "regret", "logloss"),
+}
+_HIGHER_IS_BETTER = {
+    *("acc", "accuracy", "f1", "auc", "auroc", "auprc", "precision", "recall", "r2", "mcc", "iou", "miou"),
+    *("dice", "bleu", "rouge", "ndcg", "mrr", "psnr", "ssim", "reward", "return"),
+}
+# With one of these in its name, a result is not the metric itself.
+_TURNS_THE_MEANING = {"neg", "negative", "std", "sd", "var", "variance", "gap", "drop", "diff", "delta", "±"}
+# Among fewer runs, it is too common to be the highest or the lowest.
+_LEAST_FOR_AN_EXTREME = 5
+_RESULTS_JUDGED = 5
+
+
+def verdict(spread: Spread) -> Verdict:
+    """About the claims and comparisons that were asked for, or else about the first result."""
+    if failing := [text for holds, text in judgements(spread) if not holds]:
+        return Verdict("bad", failing[0].removesuffix("."))
+    results = leading_results(spread)
+    if not results:
+        return Verdict("unknown", "No result was measured under other seeds")
+    first = results[0]
+    name, mean = one_line(first.name, 70), cells(first)[1]
+    if not spread.places:
+        return Verdict("unknown", f"No seed was found to change; over plain repeats, {name} is {mean}")
+    if not any(result.sd or result.baseline != result.mean for result in results):
+        return Verdict(
+            "unknown", f"No result moved with the seeds that were changed: {name} is {first.mean:.6g}"
+        )
+    text = f"{name} is {mean} over {count_of(len(first.values), 'other seed')}"
+    own = f"your own {number(first, first.baseline)} is {luck(first)}"
+    if spread.failed or first.missing:
+        lost = len(spread.failed) + len(first.missing)
+        return Verdict("bad", f"{text}, and {lost} more gave no number; {own}")
+    is_the_best = _is_extreme(first) and (first.baseline > first.mean) == _higher_is_better(first.name)
+    if is_the_best or _is_outside(first):
+        return Verdict("bad", f"{text}, and {own}")
+    return Verdict("good" if len(first.values) >= _LEAST_FOR_AN_EXTREME else "unknown", f"{text}, and {own}")
 
 
 def headline(spread: Spread) -> str:
@@ -27,25 +65,22 @@ def headline(spread: Spread) -> str:
 
 
 def leading_results(spread: Spread) -> list[ResultSpread]:
-    """One for each series, and those that were asked about. Those that no seed moves come last."""
+    """Each row of a table, and the end of each curve. Those asked about come first, and constants last."""
     by_name = {result.name: result for result in spread.results}
-    asked = [claim.name for claim in spread.claims] + [
-        n for pair in spread.comparisons for n in (pair.better, pair.worse)
-    ]
-    others = sorted(headline_first(by_name), key=lambda name: by_name[name].sd == 0)
+    asked = [claim.name for claim in spread.claims]
+    asked += [name for pair in spread.comparisons for name in (pair.better, pair.worse)]
+    curves, ends = {curve.name for curve in spread.curves}, {curve.end for curve in spread.curves}
+    others = [name for name in by_name if name in ends or not (series_of(name) in curves or is_summary(name))]
+    others.sort(
+        key=lambda name: (
+            by_name[name].sd == 0,
+            is_echo(name),
+            array_of(name) is not None,
+            not names_a_metric(name),
+            name in ends,
+        )
+    )
     return [by_name[name] for name in dict.fromkeys([*asked, *others]) if name in by_name]
-
-
-def curves(spread: Spread) -> dict[str, list[ResultSpread]]:
-    series = defaultdict(list)
-    for result in spread.results:
-        if not is_summary(result.name):
-            series[series_of(result.name)].append(result)
-    return {
-        name: points
-        for name, points in series.items()
-        if len(points) >= _LEAST_CURVE and any(p.sd for p in points)
-    }
 
 
 def number(result: ResultSpread, value: float) -> str:
@@ -55,31 +90,73 @@ def number(result: ResultSpread, value: float) -> str:
     return f"{value:.{max(0, 1 - math.floor(math.log10(result.sd)))}f}"
 
 
-def cells(result: ResultSpread) -> tuple[str, str, str, str]:
-    """Its name, its own value, the mean with the deviation, and the interval."""
+def cells(result: ResultSpread) -> tuple[str, str, str, str, str]:
+    """A row under HEADS."""
     low, high = (number(result, end) for end in result.interval)
     mean = f"{number(result, result.mean)} ± {number(result, result.sd)}"
-    return one_line(result.name, 70), number(result, result.baseline), mean, f"{low} to {high}"
+    runs, own = str(len(result.values)), number(result, result.baseline)
+    return one_line(result.name, 70), mean, runs, f"{low} to {high}", own
+
+
+def luck(result: ResultSpread) -> str:
+    """How the project's own value stands among the others. It follows "is"."""
+    own, count = result.baseline, len(result.values) + 1
+    if all(value == own for value in result.values):
+        return "the same under every seed"
+    is_high, higher_is_better = own > result.mean, _higher_is_better(result.name)
+    if _is_outside(result):
+        text = "far above the others" if is_high else "far below the others"
+        if higher_is_better is None:
+            return text
+        return f"lucky: {text}" if is_high == higher_is_better else f"unlucky: {text}"
+    if _is_extreme(result):
+        if higher_is_better is None:
+            return f"the {'highest' if is_high else 'lowest'} of all {count}"
+        return f"the {'best' if is_high == higher_is_better else 'worst'} of all {count}"
+    below = sum(value < own for value in result.values)
+    standing = f"above {below} of the {len(result.values)}"
+    return f"typical: {standing}" if len(result.values) >= _LEAST_FOR_AN_EXTREME else standing
+
+
+def stands_out(result: ResultSpread) -> bool:
+    return _is_outside(result) or _is_extreme(result)
+
+
+def _is_outside(result: ResultSpread) -> bool:
+    low, high = result.interval
+    return not (low <= result.baseline <= high or math.isclose(result.baseline, result.mean))
+
+
+def _is_extreme(result: ResultSpread) -> bool:
+    is_beyond_all = not min(result.values) <= result.baseline <= max(result.values)
+    return is_beyond_all and len(result.values) >= _LEAST_FOR_AN_EXTREME
+
+
+def _higher_is_better(name: str) -> bool | None:
+    """None where the name does not say."""
+    words = set(re.findall(r"[a-z]+\d*|±", name.lower()))
+    is_lower, is_higher = bool(words & _LOWER_IS_BETTER), bool(words & _HIGHER_IS_BETTER)
+    if is_lower == is_higher or words & _TURNS_THE_MEANING:
+        return None
+    return is_higher
 
 
 def remarks(spread: Spread) -> list[str]:
-    said = [f"Under seed {failure.seed}, {one_line(failure.reason, 400)}" for failure in spread.failed[:5]]
+    said = []
     if spread.failed:
-        said.insert(
-            0,
-            (
-                f"{len(spread.failed)} of {len(spread.failed) + len(spread.seeds)} runs failed, "
-                "and the figures leave them out."
-            ),
-        )
+        runs = len(spread.failed) + len(spread.seeds)
+        said.append(f"{len(spread.failed)} of {runs} runs failed, and the figures leave them out.")
+        said += [
+            f"Under seed {failure.seed}, {one_line(failure.reason, 400)}" for failure in spread.failed[:5]
+        ]
     if spread.places and spread.results and not any(result.sd for result in spread.results):
         said.append("No result depends on these seeds.")
-    for result in leading_results(spread)[:10] if spread.places else ():
-        if _is_the_best(result):
-            count = len(result.values) + 1
+    for result in leading_results(spread)[:_RESULTS_JUDGED] if spread.places else ():
+        if stands_out(result):
+            chance = f", as happens by chance 1 time in {len(result.values) + 1}"
             said.append(
-                f"For {one_line(result.name)}, the project's own seed is the best of all {count}, "
-                f"as happens by chance 1 time in {count}. Report the mean."
+                f"For {one_line(result.name)}, the project's own seed is {luck(result)}"
+                f"{'' if _is_outside(result) else chance}. Report the mean."
             )
     return said
 
@@ -107,14 +184,6 @@ def comparison_text(pair: Comparison) -> str:
     return text
 
 
-def verdicts(spread: Spread) -> list[tuple[bool, str]]:
+def judgements(spread: Spread) -> list[tuple[bool, str]]:
     claims = [(claim.holds, claim_text(claim, spread)) for claim in spread.claims]
     return claims + [(pair.holds, comparison_text(pair)) for pair in spread.comparisons]
-
-
-def _is_the_best(result: ResultSpread) -> bool:
-    if len(result.values) < _LEAST_FOR_A_BEST or not result.sd:
-        return False
-    if _LOWER_IS_BETTER.search(result.name):
-        return result.baseline < min(result.values)
-    return names_a_metric(result.name) and result.baseline > max(result.values)

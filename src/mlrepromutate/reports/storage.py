@@ -17,11 +17,9 @@ from mlrepromutate.model.errors import MLReproMutateError
 from mlrepromutate.model.report import Report, summarise
 from mlrepromutate.model.text import one_line
 from mlrepromutate.reports.version2 import upgrade
-from mlrepromutate.sources.decoding import decode
 from mlrepromutate.workspace.atomic import write_atomically
 
 MAX_REPORT_BYTES = 1_000_000_000
-KINDS = ("run", "diagnose", "spread")
 _Answer = TypeVar("_Answer")
 
 
@@ -47,12 +45,12 @@ def read_answer(path: Path) -> StoredAnswer:
     with _naming_the_file(path):
         if path.stat().st_size > MAX_REPORT_BYTES:
             raise ValueError(f"it is larger than {MAX_REPORT_BYTES // 10**9} GB")
-        content = decode(path.name, path.read_bytes()).text.encode().strip()
+        raw = path.read_bytes()
+        # This is how `json.loads` honours a BOM, such as the one that PowerShell writes.
+        content = raw.decode(json.detect_encoding(raw)).encode().strip()
         if not content:
             raise ValueError("the file is empty")
         kind = msgspec.json.decode(content, type=_Kind).kind if content.startswith(b"{") else "run"
-        if kind not in KINDS:
-            raise ValueError(f"its kind, {one_line(kind, 40)!r}, is none of {', '.join(KINDS)}")
         return StoredAnswer(path, kind, content)
 
 
@@ -61,7 +59,7 @@ def load_report(path: str | os.PathLike[str]) -> Report:
     stored = read_answer(Path(path))
     if stored.kind != "run":
         raise MLReproMutateError(
-            f"{path} was written by `{stored.kind}`, and holds no verdicts on mutants: "
+            f"{path} was written by `{one_line(stored.kind, 40)}`, and holds no verdicts on mutants: "
             "use the file of `run --json-out` here, or show this one with `mlrepromutate report`"
         )
     return stored.parse(parse_report)
@@ -76,16 +74,25 @@ def _naming_the_file(path: Path) -> Iterator[None]:
         cause = error.strerror or str(error)
     except RecursionError:
         cause = "it is nested too deeply"
+    except UnicodeDecodeError as error:
+        cause = f"it is not {error.encoding} text"
     except (ValueError, msgspec.MsgspecError) as error:
         cause = str(error)
     raise MLReproMutateError(f"cannot read the report {path}: {cause}")
 
 
-def parse_versioned(content: bytes, kind: type[_Answer], newest: int) -> _Answer:
-    version = msgspec.json.decode(content).get("schema_version")
-    if version != newest:
-        raise ValueError(f"its schema_version is {version}, and this mlrepromutate reads {newest}")
-    return msgspec.json.decode(content, type=kind)
+def newest_version(answer_type: type[Any]) -> int:
+    """The default of the type's field `schema_version`."""
+    defaults = {field.name: field.default for field in msgspec.structs.fields(answer_type)}
+    return int(defaults["schema_version"])
+
+
+def parse_versioned(content: bytes, answer_type: type[_Answer]) -> _Answer:
+    """Reads any version up to the newest, so a field that a later version adds must have a default."""
+    version, newest = msgspec.json.decode(content).get("schema_version"), newest_version(answer_type)
+    if type(version) is not int or not 1 <= version <= newest:
+        raise ValueError(f"its schema_version is {version}, and this mlrepromutate reads up to {newest}")
+    return msgspec.json.decode(content, type=answer_type)
 
 
 def parse_report(content: bytes) -> Report:

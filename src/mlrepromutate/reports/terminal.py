@@ -12,6 +12,7 @@ from rich.text import Text
 from mlrepromutate.model.report import Mutation, Outcome, Report
 from mlrepromutate.model.text import count_of, one_line, printable, some_of
 from mlrepromutate.reports import findings
+from mlrepromutate.reports.changes import change_text, leading
 from mlrepromutate.reports.detection import edit_text
 from mlrepromutate.reports.gates import label
 
@@ -52,7 +53,7 @@ def print_summary(report: Report, console: Console) -> None:
     else:
         groups = findings.grouped(report.mutations)
         sections = [section for section in _sections(groups) if section.entries]
-        closing = [*_notes(report), *_totals(report), *_next_steps(report, groups)]
+        closing = [*_notes(report), *_totals(report), *_next_steps(report)]
         opening = [Text(unstable, "bold yellow")] if (unstable := findings.unstable_text(report)) else []
         lines = _fitted([*opening, Text(f"{findings.headline(report)}.", "bold")], sections, closing, console)
     for line in lines:
@@ -120,8 +121,8 @@ def _entry(mutation: Mutation) -> list[Text]:
         details.append(Text(f"    versions moved: {some_of(moved, 3)}"))
     if mutation.outcome is not Outcome.SURVIVED:
         return [title, *details, Text(f"    {findings.verdict_text(mutation, tests=2)}")]
-    changes = mutation.evidence.changes[:CHANGES_SHOWN]
-    details += [Text(f"    {findings.change_text(change)}") for change in changes]
+    changes = leading(mutation.evidence.changes)[:CHANGES_SHOWN]
+    details += [Text(f"    {change_text(change)}") for change in changes]
     if changes and (more := findings.changed_count(mutation) - len(changes)):
         details[-1].append(f"  and {count_of(more, 'more result')}", "dim")
     if mutation.evidence.advice:
@@ -157,6 +158,8 @@ def _totals(report: Report) -> Iterator[Text]:
     score = report.summary.score
     yield Text(findings.outcomes_text(report))
     colour = "" if score is None else _LABEL_COLOURS.get(label(score), "red")
+    if findings.kills_all_that_moves(report):
+        colour = "green"
     yield Text(findings.score_text(report), f"bold {colour}")
     if in_tests := findings.tests_text(report):
         yield Text(in_tests)
@@ -164,10 +167,10 @@ def _totals(report: Report) -> Iterator[Text]:
         yield Text(findings.CAVEAT, "dim")
 
 
-def _next_steps(report: Report, groups: findings.Groups) -> Iterator[Text]:
-    if not (groups.changed and (commands := findings.guard_commands(report))):
-        return
-    yield Text("To record these results as a guard, and prove that it kills the survivors:")
-    if os.path.realpath(report.project.path) != os.path.realpath("."):
+def _next_steps(report: Report) -> Iterator[Text]:
+    step, commands = findings.next_step(report)
+    if step:
+        yield Text(step)
+    if commands and os.path.realpath(report.project.path) != os.path.realpath("."):
         commands.insert(0, f"cd {printable(shlex.quote(report.project.path))}")
     yield from (Text(f"  {command}", "bold") for command in commands)

@@ -1,4 +1,13 @@
 "use strict";
+// A page is complete without this script, which adds the buttons that copy and the filters of a run.
+for (const button of document.querySelectorAll("button.copy")) {
+  button.hidden = !navigator.clipboard;
+  button.addEventListener("click", async () => {
+    await navigator.clipboard.writeText(button.closest(".copyable").querySelector("pre").textContent);
+    button.textContent = "Copied";
+  });
+}
+
 // The address holds the whole state: #m-ID?group=killed. So a link, a reload and Back all show the same.
 const form = document.getElementById("filters");
 const mutants = [...document.querySelectorAll(".mutant")];
@@ -63,7 +72,7 @@ function onLink(event, link) {
 }
 
 function onClick(event) {
-  const link = event.target.closest("a");
+  const link = event.target.closest("a[href^='#']");
   const mutant = event.target.closest(".mutant > summary")?.parentElement;
   if (link && !(event.ctrlKey || event.metaKey)) onLink(event, link);
   else if (mutant) history.replaceState(null, "", addressOf(mutant.open ? "mutants" : mutant.id));

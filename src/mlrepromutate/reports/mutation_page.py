@@ -1,19 +1,17 @@
-"""One self-contained page. It is complete without scripts, which add only the filters."""
+"""What the page of a run shows: the values for `page/run.html`."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import PureWindowsPath
 
-from mlrepromutate.model.report import Change, Execution, Mutation, Report
+from mlrepromutate.model.report import Execution, Mutation, Report
 from mlrepromutate.model.text import head_and_tail, one_line
 from mlrepromutate.reports import findings, gates
+from mlrepromutate.reports.changes import leading, move
 from mlrepromutate.reports.detection import edit_text
-from mlrepromutate.reports.pages import render_page
 
-PLOTTED_MUTANTS = 12
-PLOTTED_CHANGES = 4
-_AXIS_ENDS = [step * 10.0**power for power in range(-6, 0) for step in (1, 2, 3, 5)]
+_MUTANTS_SHOWN = 12
 
 
 @dataclass(frozen=True)
@@ -35,47 +33,33 @@ class _Row:
         return self.counts["killed"] / decided if decided else None
 
 
-@dataclass(frozen=True)
-class _Axis:
-    """Relative change, from -end to +end. Moves past 100% stop at the edge, and flatten no others."""
-
-    end: float
-
-    @classmethod
-    def holding(cls, changes: Sequence[Change]) -> "_Axis":
-        largest = max((abs(findings.move(change) or 0) for change in changes), default=0)
-        return cls(next((end for end in _AXIS_ENDS if end >= largest), 1.0))
-
-    def position(self, share: float) -> float:
-        """In percent of the plot's width."""
-        return round(50 + 46 * max(-1, min(1, share / self.end)), 2)
-
-
-def render(report: Report) -> str:
+def page_values(report: Report) -> dict[str, object]:
     groups = findings.grouped(report.mutations)
     ordered = [mutation for group in findings.TITLES for mutation in getattr(groups, group)]
-    plotted = {m.id: m.evidence.changes[:PLOTTED_CHANGES] for m in groups.changed[:PLOTTED_MUTANTS]}
-    return render_page(
-        "report.html",
-        script="filters.js",
-        project=report.project.path,
-        report=report,
+    largest = groups.changed[:_MUTANTS_SHOWN]
+    return {
         # Only the folder's name: the page may be published, and its path says who wrote it.
-        name=PureWindowsPath(report.project.path).name,
-        groups=groups,
-        whole=_Row("", Counter(map(findings.group_of, ordered))),
-        ordered=ordered,
-        plotted=plotted,
-        axis=_Axis.holding([change for changes in plotted.values() for change in changes]),
-        by_operator=_rows(ordered, lambda mutation: mutation.operator),
-        by_file=_rows(ordered, lambda mutation: mutation.target),
-        same_output=_first_with_same_output(report, ordered),
-        findings=findings,
-        gates=gates,
-        edit_text=edit_text,
-        shown_output=_shown_output,
-        shown_fact=_shown_fact,
-    )
+        "project_name": PureWindowsPath(report.project.path).name,
+        "groups": groups,
+        "whole": _Row("", Counter(map(findings.group_of, ordered))),
+        "ordered": ordered,
+        "largest": largest,
+        "bars": _bars(largest),
+        "by_operator": _rows(ordered, lambda mutation: mutation.operator),
+        "by_file": _rows(ordered, lambda mutation: mutation.target),
+        "same_output": _first_with_same_output(report, ordered),
+        "findings": findings,
+        "percent": gates.percent,
+        "edit_text": edit_text,
+        "shown_output": _shown_output,
+        "shown_fact": _shown_fact,
+    }
+
+
+def _bars(survivors: Sequence[Mutation]) -> list[tuple[str, float]]:
+    """The largest move of each in percent, under its number in the list."""
+    moves = [move(leading(survivor.evidence.changes)[0]) for survivor in survivors]
+    return [(f"{number}.", 100 * share) for number, share in enumerate(moves, 1) if share is not None]
 
 
 def _rows(mutations: Sequence[Mutation], key: Callable[[Mutation], str]) -> list[_Row]:

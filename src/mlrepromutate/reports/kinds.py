@@ -1,0 +1,44 @@
+"""The table of the kinds of answers. `report`, the pages and the schemas work for each entry."""
+
+from pathlib import Path
+from typing import Any
+
+from mlrepromutate.model.errors import MLReproMutateError
+from mlrepromutate.model.text import one_line
+from mlrepromutate.reports import diagnosis_formats, mutation_formats, spread_formats
+from mlrepromutate.reports.answer_kind import Answer, AnswerKind
+from mlrepromutate.reports.storage import parse_versioned, read_answer
+
+_TABLE: list[AnswerKind[Any]] = [
+    mutation_formats.KIND,
+    diagnosis_formats.KIND,
+    spread_formats.KIND,
+]
+KINDS = {kind.name: kind for kind in _TABLE}
+
+
+def load_answer(path: Path) -> tuple[AnswerKind[Any], Any]:
+    stored = read_answer(path)
+    if stored.kind not in KINDS:
+        raise MLReproMutateError(
+            f"cannot read the report {path}: "
+            f"its kind, {one_line(stored.kind, 40)!r}, is none of {', '.join(KINDS)}"
+        )
+    kind = KINDS[stored.kind]
+    return kind, stored.parse(kind.load or (lambda content: parse_versioned(content, kind.answer_type)))
+
+
+def formats_of(kind: AnswerKind[Any]) -> list[str]:
+    return ["terminal", "markdown", "html", *kind.other_formats]
+
+
+def render(kind: AnswerKind[Answer], answer: Answer, format: str) -> str:
+    """The answer in one of `formats_of(kind)`, other than "terminal"."""
+    if format == "markdown":
+        return kind.markdown(answer)
+    if format == "html":
+        # Jinja takes long to import, and most commands write no page.
+        from mlrepromutate.reports.pages import answer_page
+
+        return answer_page(kind, answer)
+    return kind.other_formats[format](answer)
