@@ -18,7 +18,7 @@ from mlrepromutate.model.report import (
     Validation,
     summarise,
 )
-from mlrepromutate.model.spread import Curve, Spread
+from mlrepromutate.model.spread import CurveSpread, Spread
 from mlrepromutate.reports.kinds import KINDS, render
 from mlrepromutate.reports.storage import write_json
 from mlrepromutate.seed_spread.estimates import spread_of
@@ -118,7 +118,7 @@ def spread_with(results, **fields):
 
 def spread_with_a_curve():
     runs = [tuple((epoch, (seed + 1) * (1 - epoch / 400)) for epoch in range(1, 301)) for seed in range(4)]
-    curve = Curve(name="loss", axis="epoch", end="loss [last]", baseline=runs[0], runs=tuple(runs[1:]))
+    curve = CurveSpread(name="loss", axis="epoch", end="loss [last]", baseline=runs[0], runs=tuple(runs[1:]))
     results = {
         "loss [last]": (0.25, [0.5, 0.75, 1.0]),
         "tokens": (123456789.5, [123456700, 123456900, 123456800]),

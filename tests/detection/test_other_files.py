@@ -50,6 +50,10 @@ def test_only_the_seed_changes(tmp_path, path, text, line_end, encoding):
         ("table.json", '[{"seed": 7}]'),
         ("best.yaml", "seed: 7\nval_loss: 0.31"),
         ("vocab.json", '{"seed": 7}'),
+        (
+            "configs/luck.json",
+            '{"kind": "spread", "schema_version": 1, "seeds": [7], "failed": [{"seed": 7}]}',
+        ),
         ("mutants.json", '{"candidates": [{"candidate_metadata": {"original_seed": 7}}]}'),
         ("third_party/lib/c.yaml", "seed: 7"),
         ("ignored/c.yaml", "seed: 7"),

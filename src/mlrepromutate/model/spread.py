@@ -23,7 +23,7 @@ class ResultSpread(Struct, frozen=True, kw_only=True):
     missing: tuple[int, ...] = ()
 
 
-class Curve(Struct, frozen=True, kw_only=True):
+class CurveSpread(Struct, frozen=True, kw_only=True):
     """A result over epochs or steps, as points (x, y). `runs` has one for each of the spread's `seeds`."""
 
     name: str
@@ -67,7 +67,7 @@ class Spread(Struct, frozen=True, kw_only=True):
     mutated: tuple[str, ...]
     places: tuple[str, ...] = ()
     results: tuple[ResultSpread, ...]
-    curves: tuple[Curve, ...] = ()
+    curves: tuple[CurveSpread, ...] = ()
     comparisons: tuple[Comparison, ...] = ()
     claims: tuple[JudgedClaim, ...] = ()
     failed: tuple[FailedSeed, ...] = ()

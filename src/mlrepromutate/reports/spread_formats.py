@@ -5,7 +5,7 @@ from pathlib import Path
 from rich.console import Console
 
 from mlrepromutate.model.errors import MLReproMutateError
-from mlrepromutate.model.spread import Curve, ResultSpread, Spread
+from mlrepromutate.model.spread import CurveSpread, ResultSpread, Spread
 from mlrepromutate.model.text import one_line
 from mlrepromutate.reports import latex
 from mlrepromutate.reports import spread_findings as findings
@@ -107,7 +107,7 @@ def _page_values(spread: Spread) -> dict[str, object]:
     }
 
 
-def _lines(curve: Curve) -> list[Line]:
+def _lines(curve: CurveSpread) -> list[Line]:
     return [*(Line("other", run) for run in curve.runs if run), Line("own", curve.baseline)]
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from msgspec import structs
 
-from mlrepromutate.model.spread import Curve, ResultSpread, Spread
+from mlrepromutate.model.spread import CurveSpread, ResultSpread, Spread
 
 # "loss [epoch 3]", "loss[3]", "loss #3", or the first of those without a number.
 _MEMBER = re.compile(r"(?P<label>.*?)(?: ?\[(?P<position>[^\[\]]*)\])?(?: #(?P<repeat>\d+))?")
@@ -29,7 +29,9 @@ def upgrade(spread: Spread) -> Spread:
     return structs.replace(spread, curves=tuple(curve for curve in curves if curve))
 
 
-def _curve(label: str, members: Sequence[tuple[str, float, ResultSpread]], spread: Spread) -> Curve | None:
+def _curve(
+    label: str, members: Sequence[tuple[str, float, ResultSpread]], spread: Spread
+) -> CurveSpread | None:
     by_name = {result.name: result for result in spread.results}
     axis, last = members[0][0], by_name.get(f"{label} [last]")
     if not last and len(members) < (3 if axis else _LEAST_UNCOUNTED):
@@ -39,7 +41,7 @@ def _curve(label: str, members: Sequence[tuple[str, float, ResultSpread]], sprea
     if last and (count := by_name.get(f"{label} [count]")) and len(points) > 1:
         first, step = points[0][0], points[1][0] - points[0][0]
         points.append((first + step * (count.baseline - 1), last))
-    return Curve(
+    return CurveSpread(
         name=label,
         axis=axis or "position",
         end=(last or points[-1][1]).name,

@@ -34,6 +34,7 @@ _MEASURE = re.compile(
     re.IGNORECASE,
 )
 _MOST_JSON_SETTINGS = 20_000
+_OWN_KINDS = ("run", "diagnose", "spread", "sanity", "why", "audit", "guard-check", "guard-record")
 
 
 class ParsedOnDemand:
@@ -79,12 +80,21 @@ def _settings(document: Document) -> list[Scalar]:
     # By name, so that only the parsers which a project needs are loaded.
     reader = getattr(import_module(f"mlrepromutate.sources.{kind}_reader"), f"{kind}_scalars")
     scalars: list[Scalar] = reader(document)
-    if any("candidate_metadata" in scalar.keys for scalar in scalars):
-        return []  # One of this tool's own reports.
+    if _is_own_answer(scalars):
+        return []
     if _CONFIG_NAME.search(document.path.lower()):
         return scalars
     is_table = len(scalars) > _MOST_JSON_SETTINGS or document.text.lstrip().startswith("[")
     return [] if (kind == "json" and is_table) or any(map(_is_measurement, scalars)) else scalars
+
+
+def _is_own_answer(scalars: list[Scalar]) -> bool:
+    """Whether this tool wrote the file, with `--json-out` or as a guard, under whatever name."""
+    at_the_top = {scalar.keys[0]: scalar.value for scalar in scalars if scalar.keys}
+    if "schema_version" in at_the_top and at_the_top.get("kind") in _OWN_KINDS:
+        return True
+    is_a_guard = "version" in at_the_top and "guards" in at_the_top
+    return is_a_guard or any("candidate_metadata" in scalar.keys for scalar in scalars)
 
 
 def _is_measurement(scalar: Scalar) -> bool:

@@ -35,6 +35,17 @@ def in_user_cache(folder: str) -> tuple[str, str]:
     return f"$XDG_CACHE_HOME/{folder}", f"~/.cache/{folder}"
 
 
+class SeedParameter(NamedTuple):
+    """A function or method that takes a seed, or a dict of parameters with one."""
+
+    module: str
+    # From the module, such as "Generator.manual_seed".
+    path: str
+    keyword: str
+    # Counts `self`. None where the seed can only be given by its keyword.
+    position: int | None = 0
+
+
 class Library(NamedTuple):
     # As its users write it, for messages.
     name: str
@@ -46,6 +57,9 @@ class Library(NamedTuple):
 
     # Only what is downloaded. A folder of computed values would let one run answer for the next.
     download_caches: tuple[Cache, ...] = ()
+
+    # Where seeds arrive. `spread` watches them there, and changes those that no edit has reached.
+    seed_parameters: tuple[SeedParameter, ...] = ()
 
     # Variables that say how many threads it uses.
     thread_variables: tuple[str, ...] = ()

@@ -1,8 +1,13 @@
-from ._library import Cache, Library, in_user_cache
+from ._library import Cache, Library, SeedParameter, in_user_cache
 
 LIBRARY = Library(
     "torch",
     download_caches=(Cache("$TORCH_HOME/hub", *in_user_cache("torch/hub")),),
+    seed_parameters=(
+        SeedParameter("torch", "manual_seed", "seed"),
+        SeedParameter("torch", "random.manual_seed", "seed"),
+        SeedParameter("torch", "Generator.manual_seed", "seed", 1),
+    ),
     thread_variables=("OMP_NUM_THREADS", "MKL_NUM_THREADS"),
     older_processors={
         "AVX2": {

@@ -1,0 +1,6 @@
+from ._library import Library, SeedParameter
+
+LIBRARY = Library(
+    "TensorFlow",
+    seed_parameters=(SeedParameter("tensorflow", "random.set_seed", "seed"),),
+)
