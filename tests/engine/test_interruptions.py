@@ -49,6 +49,11 @@ def test_a_timeout_ends_the_whole_tree(project, stubborn):
     assert is_gone(stubborn)
 
 
+def test_no_process_outlives_a_killed_tool(project, stubborn):
+    interrupted(project, stubborn, signal.SIGKILL)
+    wait_for(lambda: is_gone(stubborn), 30)
+
+
 @pytest.mark.parametrize(
     "number, mode", [(signal.SIGINT, "sandbox"), (signal.SIGTERM, "in-place"), (signal.SIGHUP, "in-place")]
 )

@@ -7,11 +7,13 @@ import socket
 import subprocess
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 from mlrepromutate.execution.platform import ProcessTree, new_marker
 from mlrepromutate.execution.process import Finished, Supervision, supervise
 from mlrepromutate.execution.stopping import Stop
+from mlrepromutate.execution.watchdog import watched
 
 _SERVE_VARIABLE = "MLREPROMUTATE_SERVE"
 
@@ -30,6 +32,8 @@ class WarmInterpreter:
         stop: Stop,
     ) -> None:
         self._timeout, self._stop, self._marker = timeout, stop, new_marker()
+        self._watch = ExitStack()
+        note_leader = self._watch.enter_context(watched(self._marker))
         self._channel, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         with theirs:
             self._process = subprocess.Popen(
@@ -47,6 +51,7 @@ class WarmInterpreter:
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,
             )
+        note_leader(self._process.pid)
         try:
             self._pid = self._wait_until_ready()
         except BaseException:
@@ -59,7 +64,7 @@ class WarmInterpreter:
     def close(self) -> None:
         ProcessTree(self._process.pid, self._marker).end()
         self._channel.close()
-        with self._process:
+        with self._watch, self._process:
             pass
 
     def _wait_until_ready(self) -> int:

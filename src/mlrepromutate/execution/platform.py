@@ -3,7 +3,6 @@
 import os
 import secrets
 import shutil
-import signal
 import sys
 import time
 from collections.abc import Iterator
@@ -38,12 +37,13 @@ class ProcessTree:
     A process can leave its parent, its session or its environment, so all three are used to find it.
     """
 
-    def __init__(self, pid: int, marker: str, spare: int | None = None) -> None:
+    def __init__(self, pid: int | None, marker: str, spare: int | None = None) -> None:
         self.peak_memory = 0
         self._pid, self._marker, self._spare = pid, marker, spare
         self._seen: set[psutil.Process] = set()
         with suppress(psutil.Error):
-            self._seen.add(psutil.Process(pid))
+            if pid:
+                self._seen.add(psutil.Process(pid))
 
     def observe(self) -> None:
         self._seen = set(filter(_is_alive, self._seen))
@@ -67,7 +67,10 @@ class ProcessTree:
                 return
             for process in self._seen:
                 with suppress(psutil.Error):
-                    process.kill() if attempt else process.send_signal(signal.SIGTERM)
+                    if attempt == 0:
+                        process.terminate()
+                    else:
+                        process.kill()
             _wait_until_gone(self._seen)
 
     def _strays(self) -> Iterator[psutil.Process]:
@@ -77,18 +80,6 @@ class ProcessTree:
                 in_session = hasattr(os, "getsid") and pid and os.getsid(pid) == self._pid
                 if pid != self._spare and (in_session or self._marker in process.environ()):
                     yield process
-
-
-def end_marked(marker: str) -> int:
-    """Ends the processes of a run whose tool is gone, and tells how many there were."""
-    marked = set()
-    for process in psutil.process_iter():
-        with suppress(psutil.Error, OSError):
-            if marker in process.environ() and process.pid != os.getpid() and _is_alive(process):
-                process.kill()
-                marked.add(process)
-    _wait_until_gone(marked)
-    return len(marked)
 
 
 def _is_alive(process: psutil.Process) -> bool:

@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol
 from mlrepromutate.execution.output import Capture
 from mlrepromutate.execution.platform import ProcessTree, new_marker
 from mlrepromutate.execution.stopping import Stop
+from mlrepromutate.execution.watchdog import watched
 from mlrepromutate.model.report import Execution
 
 _OBSERVE_EVERY_SECONDS = 0.5
@@ -47,7 +48,7 @@ def run_process(
     marker = new_marker()
 
     def start(stdout: int, stderr: int) -> Child:
-        return subprocess.Popen(
+        child = subprocess.Popen(
             arguments,
             cwd=folder,
             env={**environment, marker: "1", "PWD": str(folder)},
@@ -56,8 +57,11 @@ def run_process(
             stderr=stderr,
             start_new_session=True,
         )
+        note_leader(child.pid)
+        return child
 
-    return supervise(start, marker, supervision)
+    with watched(marker) as note_leader:
+        return supervise(start, marker, supervision)
 
 
 def supervise(

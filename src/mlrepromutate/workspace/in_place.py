@@ -1,14 +1,12 @@
 """Mutating the checkout itself: one run at a time, every edit journaled."""
 
 import os
-import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from mlrepromutate.execution.platform import end_marked, new_marker
 from mlrepromutate.model.errors import MLReproMutateError
 from mlrepromutate.sources.large_files import editable_part, is_large
 from mlrepromutate.sources.listing import STATE_FOLDER
@@ -17,8 +15,6 @@ from mlrepromutate.workspace.journal import Journal
 from mlrepromutate.workspace.stamps import Stamps, is_tool_cache, stamp_of
 
 Warn = Callable[[str], None]
-# Names the variable that the processes of the run in progress have in their environment.
-_MARKER_FILE = "process-marker"
 
 
 class ProjectLocked(MLReproMutateError):
@@ -44,13 +40,11 @@ def claimed(root: Path, warn: Warn) -> Iterator[None]:
     with lock:
         if not os.path.lexists(folder / ".gitignore"):
             (folder / ".gitignore").write_text("*\n")
-        _end_leftover_processes(folder / _MARKER_FILE, warn)
         _undo_leftovers(journal, warn)
         try:
             yield
         finally:
             _undo_leftovers(journal, warn)
-            (folder / _MARKER_FILE).unlink(missing_ok=True)
             journal.path.unlink(missing_ok=True)
 
 
@@ -60,13 +54,6 @@ def recover(root: Path, warn: Warn) -> None:
         if os.path.exists(Journal(folder).path):
             with claimed(folder, warn):
                 pass
-
-
-def _end_leftover_processes(marker_file: Path, warn: Warn) -> None:
-    """A mutant that outlived its run would go on writing results."""
-    marker = marker_file.read_text("ascii", "replace") if marker_file.is_file() else ""
-    if re.fullmatch(r"MLREPROMUTATE_RUN_[0-9A-F]{16}", marker) and end_marked(marker):
-        warn("Ended the command of an interrupted in-place run, which was still running.")
 
 
 def _undo_leftovers(journal: Journal, warn: Warn) -> None:
@@ -92,10 +79,6 @@ class Checkout(Workspace):
 
     def open(self) -> None:
         self.reset()
-        if self._originals:
-            marker = new_marker()
-            (self.root / STATE_FOLDER / _MARKER_FILE).write_text(marker)
-            self.variables[marker] = "1"
 
     def note_run(self, read: Collection[str], written: Collection[str]) -> None:
         if self._inputs is None:
