@@ -15,8 +15,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-import mlrepromutate
 from mlrepromutate.diagnosis.variation import HELD, scenario_for
+
+import mlrepromutate
 from mlrepromutate.engine.job import Job
 from mlrepromutate.engine.runner import open_runner
 from mlrepromutate.engine.scenario import Scenario

@@ -14,8 +14,8 @@ from unittest import mock
 
 import mlrepromutate
 from mlrepromutate.engine.job import Job
-from mlrepromutate.engine.runner import open_runner
 from mlrepromutate.engine.scenario import Scenario
+from mlrepromutate.engine.session import Session
 from mlrepromutate.execution.stopping import Stop
 from mlrepromutate.model.options import Options
 from mlrepromutate.results.reader import Outputs, read_outputs
@@ -101,10 +101,10 @@ class Scratch:
             return getattr(mlrepromutate, question)(self.root, command, on_event=lambda _: None, **options)
 
     def run_once(self, command, **fields):
-        """One scenario, straight through the runner."""
+        """One scenario, without a baseline."""
         job = Job(self.root, Options(), Stop(), lambda _: None)
-        with mock.patch.dict(os.environ, self.env, clear=True), open_runner(job, most_workers=1) as runner:
-            return runner.run(Scenario(command=command, **fields))
+        with mock.patch.dict(os.environ, self.env, clear=True), Session(job) as session:
+            return session.run_plainly([Scenario(command=command, **fields)])[0]
 
     def verdicts(self, command, **options):
         return [mutation.outcome for mutation in self.mutate(command, **options).mutations]

@@ -1,9 +1,9 @@
 import json
 
 import pytest
+from mlrepromutate.diagnosis.moves import moves
 
 from benchmarks.diagnose import CASES, PATCHABLE, diagnose
-from mlrepromutate.diagnosis.moves import moves
 from mlrepromutate.engine.scenario import Run
 from mlrepromutate.model.report import Execution
 from mlrepromutate.results.reader import ResultSet

@@ -1,47 +1,40 @@
 """`mlrepromutate calibrate`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 from typer import Exit
 
-from mlrepromutate.cli import flags
 from mlrepromutate.cli.console import err, out
-from mlrepromutate.cli.flags import flag
+from mlrepromutate.cli.declaring import Given, takes
 from mlrepromutate.model.errors import MLReproMutateError
+from mlrepromutate.model.options import CALIBRATE
 from mlrepromutate.model.text import count_of, one_line
 
 if TYPE_CHECKING:
     from mlrepromutate.mutation.calibration import Calibration
 
 
-def command(
-    project: flags.ProjectFolder = Path(),
-    eval: Annotated[str | None, flag(metavar="FILE", help="The file that defines eval_fn.")] = None,
-    prompt: flags.Prompts = None,
-    runs: Annotated[int | None, flag(metavar="N", help="Scores of each prompt. Default: 3.")] = None,
-    min_drop: Annotated[float | None, flag(metavar="X", help="The drop that counts. Default: 0.15.")] = None,
-    timeout: Annotated[float | None, flag(metavar="SECONDS", help="For each score. Default: 300.")] = None,
-    python: Annotated[str | None, flag(metavar="PATH", help="The Python that runs eval_fn.")] = None,
-    exclude: flags.Excluded = None,
-    link: Annotated[list[str] | None, flag(metavar="PATH", help="Share this path with the sandbox.")] = None,
-) -> None:
+@takes(CALIBRATE)
+def command(project: Path, given: Given) -> None:
     """Try a scorer on five prompt mutations of known severity."""
-    given = flags.given(locals())
     from mlrepromutate.api.opening import open_project
     from mlrepromutate.cli.progress import show_notice
     from mlrepromutate.engine.configuration import check_for_run
+    from mlrepromutate.engine.job import Job
+    from mlrepromutate.engine.session import Session
+    from mlrepromutate.execution.stopping import stop_on_signals
     from mlrepromutate.mutation.calibration import calibrate
     from mlrepromutate.mutation.scorer import doubts_about
 
-    opened = open_project(project, given | {"execution_mode": "sandbox"}, show_notice)
+    opened = open_project(project, CALIBRATE, given, show_notice)
     options = opened.options
     if options.eval is None:
         raise MLReproMutateError("--eval is missing: name the file that defines eval_fn(prompt, cases)")
     check_for_run(opened.root, options)
     missed = 0
-    with opened.job(show_notice) as job:
-        for calibration in calibrate(job):
+    with stop_on_signals() as stop, Session(Job(opened.root, options, stop, show_notice)) as session:
+        for calibration in calibrate(session):
             _show(calibration)
             for doubt in doubts_about(calibration.baseline, options.min_drop):
                 err.print(f"warning: {doubt}", style="yellow")

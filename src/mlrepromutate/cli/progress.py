@@ -61,6 +61,8 @@ class _Display:
         self._task = bar.add_task("baseline")
         self._step = ""
         self._lists_all, self._judged = True, set[str]()
+        # From then on, the progress is counted in mutants and not in runs.
+        self._has_mutants = False
 
     def show(self, event: Event) -> None:
         # After a hang-up there is no terminal to write to, and the clean-up must still happen.
@@ -70,6 +72,7 @@ class _Display:
     def _show(self, event: Event) -> None:
         match event:
             case Started(candidates) if candidates:
+                self._has_mutants = True
                 self._lists_all = self._verbose or candidates <= _MOST_LISTED_WHOLE
                 out.print(f"{count_of(candidates, 'candidate')}. Running the unmutated project first.")
                 self._bar.update(self._task, total=candidates)
@@ -82,7 +85,9 @@ class _Display:
                 out.print(
                     f"{count_of(runs, 'run')} planned{beside}: about {_duration(seconds)}, more for kills."
                 )
-            case Progressed(step, done, runs, seconds):
+            case Progressed(label, done, runs, seconds) if not self._has_mutants:
+                # Runs whose labels differ only in a number, such as those of seeds, are one step.
+                step = label.rstrip("0123456789-").replace("-", " ")
                 left = f", about {_duration(seconds)} left" if seconds else ""
                 self._bar.update(self._task, description=f"{step}{left}", completed=done, total=runs)
                 if not self._bar.disable:

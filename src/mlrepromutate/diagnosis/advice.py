@@ -2,8 +2,8 @@
 
 from mlrepromutate.diagnosis.lines import Blame
 from mlrepromutate.diagnosis.seeding import late_seeding, seeds_taken_as_flags, training_mode, unused_seed
-from mlrepromutate.diagnosis.statements import Statement, Statements
 from mlrepromutate.engine.scenario import Run
+from mlrepromutate.engine.statements import Statement, Statements
 from mlrepromutate.model.text import some_of
 
 _GENERATORS = {

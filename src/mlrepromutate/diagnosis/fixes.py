@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator
 
 from mlrepromutate.diagnosis.lines import Blame
-from mlrepromutate.diagnosis.records import draws, unseeded_draws
 from mlrepromutate.diagnosis.seeding import late_seeding, seed_in_scope, seeds_taken_as_flags, training_mode
-from mlrepromutate.diagnosis.statements import Statement, Statements, name_of
-from mlrepromutate.diagnosis.variation import GLOBAL_GENERATORS
+from mlrepromutate.engine.holding import GLOBAL_GENERATORS, GeneratorMadeAgain
 from mlrepromutate.engine.scenario import Run
+from mlrepromutate.engine.statements import Statement, Statements, name_of
+from mlrepromutate.engine.tracing import Backward, draws, unseeded_draws
 from mlrepromutate.model.candidates import Edit
 from mlrepromutate.operators.rewriting import code_of, parsed, with_argument, wrapped_in
 from mlrepromutate.operators.seeding import OPTIONALLY_SEEDED
@@ -32,7 +32,7 @@ def fixes_for(blame: Blame, held: Run, statements: Statements) -> list[Fix]:
         return []
     if scored := training_mode(blame, held, statements):
         # In the midst of training, it would also take a train() in the right place.
-        can_be_fixed = scored.model and not held.trace.records.get("backward")
+        can_be_fixed = scored.model and not held.trace.all(Backward)
         return (
             [(_line_before(scored.statement.outside_loops(), f"{scored.model}.eval()"),)]
             if can_be_fixed
@@ -45,7 +45,7 @@ def fixes_for(blame: Blame, held: Run, statements: Statements) -> list[Fix]:
         found += _seeding_a_global(blame, held, statements)
     elif kind == "generator":
         found += _seeding_a_generator(
-            statement, (blame.proof.key,) in held.trace.records.get("made_again", ())
+            statement, GeneratorMadeAgain(blame.proof.key) in held.trace.all(GeneratorMadeAgain)
         )
     elif kind == "set":
         found += _sorting_a_set(statement, blame.proof.key[2:])

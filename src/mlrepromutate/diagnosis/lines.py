@@ -2,15 +2,15 @@
 
 import ast
 import re
-from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from mlrepromutate.diagnosis.records import Draw, differing_statements, unseeded_draws
 from mlrepromutate.diagnosis.search import Proof
-from mlrepromutate.diagnosis.statements import FUNCTIONS, Statement, Statements, name_of
 from mlrepromutate.diagnosis.trials import Trials
-from mlrepromutate.diagnosis.variation import GLOBAL_GENERATORS, Variation
+from mlrepromutate.engine.holding import GLOBAL_GENERATORS, ClockReading
+from mlrepromutate.engine.search import boundary
+from mlrepromutate.engine.statements import FUNCTIONS, Statement, Statements, name_of
+from mlrepromutate.engine.tracing import Draw, StatementValue, Tracing, differing_statements, unseeded_draws
 from mlrepromutate.results.readings import series_of
 
 
@@ -33,15 +33,13 @@ def blame_for(proof: Proof, trials: Trials, statements: Statements) -> Blame:
     if kind in GLOBAL_GENERATORS and (draw := _first_draw_that_matters(proof, trials)):
         return Blame(proof, statements.at(draw.stack[0]), draw)
     if kind == "clock":
-        readings = [
-            one for place in trials.held.trace.records.get("clock", ()) if (one := statements.at(place))
-        ]
-        return Blame(
-            proof, min(readings, key=lambda one: _rank_of_a_reading(one, statements.all), default=None)
-        )
-    places = differing_statements(trials.held, proof.run)
+        found = (statements.at((one.file, one.line)) for one in trials.held.trace.all(ClockReading))
+        readings = sorted(filter(None, found), key=lambda one: _rank_of_a_reading(one, statements.all))
+        return Blame(proof, readings[0] if readings else None)
+    held_values = trials.held.trace.all(StatementValue)
+    places = differing_statements(held_values, proof.run.trace.all(StatementValue))
     if proof.source not in ("unknown", "saved-state"):
-        always = set(differing_statements(trials.held, trials.on_top))
+        always = set(differing_statements(held_values, trials.on_top.trace.all(StatementValue)))
         places = [place for place in places if place not in always] or places
     differing = [statement for place in places if (statement := statements.at(place))]
     labels = {series_of(change.name).rpartition(": ")[2] for change in proof.changes}
@@ -55,20 +53,21 @@ def _first_draw_that_matters(proof: Proof, trials: Trials) -> Draw | None:
     """A run varies only the draws up to one statement. The first for which that moves a result is the one."""
     draws = unseeded_draws(trials.held, proof.run, proof.key[0])
 
-    def matters(draw: Draw) -> bool:
-        rejoin = proof.key[0], draw.stack[0], draw.state_after
-        variation = Variation(frozenset([proof.key]), variant=proof.variant, rejoin=rejoin)
-        return bool(trials.moves_in(trials.run(variation, "finding the line")))
+    def matters(index: int) -> bool:
+        tracing = Tracing(rejoin=(proof.key[0], draws[index].stack[0], draws[index].state_after))
+        return bool(
+            trials.moves_in(trials.run(trials.varying([proof.key], proof.variant).with_parts(tracing)))
+        )
 
-    if len(draws) < 2 or matters(draws[0]):
+    if len(draws) < 2:
         return draws[0] if draws else None
-    index = bisect_left(draws, True, lo=1, key=matters)
+    # The first draw is the likeliest. A last step stands for all draws that follow the first ones.
+    weights = [len(draws), *[1] * len(draws)]
+    index = boundary(len(weights), matters, weights).start
     if index < len(draws):
         return draws[index]
     # No first draw matters by itself, so it is those of a statement that runs again and again.
-    repeated = {
-        (name, line) for name, line, _, execution, _ in trials.held.trace.records["value"] if execution > 2
-    }
+    repeated = {(one.file, one.line) for one in trials.held.trace.all(StatementValue) if one.execution > 2}
     return next((draw for draw in draws if draw.stack[0] in repeated), draws[0])
 
 

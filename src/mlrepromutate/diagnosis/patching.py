@@ -1,16 +1,14 @@
 """Tries the fixes of all causes together, and keeps those after which runs agree."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from mlrepromutate.diagnosis.fixes import Fix
-from mlrepromutate.diagnosis.moves import moves
 from mlrepromutate.diagnosis.search import Proof
 from mlrepromutate.diagnosis.trials import Trials
-from mlrepromutate.diagnosis.variation import SOURCE_OF, Key, Variation
+from mlrepromutate.engine.holding import SOURCE_OF, Key
 from mlrepromutate.model.candidates import Edit
 from mlrepromutate.results.compare import has_many_digits
-
-_STEP = "proving the patch"
 
 
 def proven_fixes(trials: Trials, proofs: Sequence[Proof], fixes: Sequence[Sequence[Fix]]) -> dict[int, Fix]:
@@ -53,12 +51,13 @@ def _ends_them(trials: Trials, proofs: Sequence[Proof], chosen: Mapping[int, Fix
     kinds = {kind for kind, source in SOURCE_OF.items() if source in sources} - (left - patched)
     keys: frozenset[Key] = frozenset((kind,) for kind in kinds)
     edits = edits_of(chosen)
-    held = trials.run(Variation(edits=edits), _STEP)
+    held = trials.run(replace(trials.varying(), edits=edits, label="patched"))
     if not held.passed or held.bypassed or (trials.held.results.values and not held.results.values):
         return False
     is_fine = all(
         any(has_many_digits(change.baseline) for change in proofs[index].changes) for index in chosen
     )
     variants = {1, 2, *(proofs[index].variant for index in chosen), *(() if is_fine else (3, 4))}
-    runs = (trials.run(Variation(keys, variant=variant, edits=edits), _STEP) for variant in sorted(variants))
-    return all(run.passed and not moves(held, run, trials.unsteady) for run in runs)
+    varied = [replace(trials.varying(keys, variant), edits=edits, label="patched") for variant in variants]
+    runs = trials.session.run(varied)
+    return all(run.passed and not trials.moves_between(held, run, trials.unsteady) for run in runs)

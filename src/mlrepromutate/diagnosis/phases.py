@@ -4,19 +4,17 @@ from collections.abc import Iterator
 
 from mlrepromutate.diagnosis.advice import advise
 from mlrepromutate.diagnosis.lines import Blame, blame_for
-from mlrepromutate.diagnosis.search import RUNS_WITHOUT_A_CAUSE, find_causes
-from mlrepromutate.diagnosis.statements import Statements
+from mlrepromutate.diagnosis.search import RUNS_WITHOUT_A_CAUSE, Proof, find_causes
 from mlrepromutate.diagnosis.trials import Trials
 from mlrepromutate.engine import machines
-from mlrepromutate.engine.baseline import plain_scenario
 from mlrepromutate.engine.bypasses import isolated_pythons
-from mlrepromutate.engine.job import Job
-from mlrepromutate.engine.runner import open_runner
 from mlrepromutate.engine.scenario import Run
-from mlrepromutate.engine.steps import Steps
+from mlrepromutate.engine.session import Session
+from mlrepromutate.engine.statements import Statements
 from mlrepromutate.model.diagnosis import SHOWS, Cause, Diagnosis
 from mlrepromutate.model.errors import MLReproMutateError
 from mlrepromutate.model.options import Options
+from mlrepromutate.model.report import Change
 from mlrepromutate.model.text import one_line
 from mlrepromutate.results.ranking import headline_first
 from mlrepromutate.sources.project import Project
@@ -25,36 +23,45 @@ from mlrepromutate.sources.unified_diff import unified_diff
 _MOST_CHANGES = 20
 
 
-def examine(job: Job, *, wants_patch: bool) -> Diagnosis:
-    plain, steps = plain_scenario(job), Steps(job, RUNS_WITHOUT_A_CAUSE)
-    project = Project(job.root, Options(exclude=job.options.exclude))
-    editable = [path for path in project.files if path.endswith((".py", ".ipynb"))] if wants_patch else []
-    with open_runner(job, editable, most_workers=job.options.jobs or 1) as runner:
-        runner.use_all_cores()
-        trials = Trials(runner, plain, steps)
-        proofs, held = find_causes(trials), trials.held
-        if not (proofs or held.results.values):
-            raise MLReproMutateError(
-                "the command passed each time, but printed and wrote no result to compare. "
-                "Have it print a line "
-                'such as "accuracy: 0.93"; under pytest, add -s to let prints through'
-            )
-        statements = Statements(project, held.trace)
-        blames = sorted((blame_for(proof, trials, statements) for proof in proofs), key=_order)
-        patch, patched = _patch(trials, blames, statements) if wants_patch else (None, set())
+def diagnose(session: Session, *, wants_patch: bool) -> Diagnosis:
+    command = session.plain.command
+    session.expect(RUNS_WITHOUT_A_CAUSE)
+    if session.baseline.unstable:
+        session.offer(lambda: Diagnosis(command=command, repeats=False, runs=session.runs_made))
+    trials = Trials(session)
+    proofs, held = find_causes(trials), trials.held
+    if not (proofs or held.results.values):
+        raise MLReproMutateError(
+            "the command passed each time, but printed and wrote no result to compare. "
+            'Have it print a line such as "accuracy: 0.93"; under pytest, add -s to let prints through'
+        )
+    if not any(SHOWS[proof.source] == SHOWS["unknown"] for proof in proofs):
+        proofs += _unexplained(trials)
+    statements = Statements(Project(session.root, Options(exclude=session.options.exclude)), held.trace)
+    blames = sorted((blame_for(proof, trials, statements) for proof in proofs), key=_order)
+    patch, patched = _patch(trials, blames, statements) if wants_patch else (None, set())
     causes = tuple(
         _cause(blame, advise(blame, held, statements), index in patched) for index, blame in enumerate(blames)
     )
     return Diagnosis(
-        command=plain.command,
+        command=command,
         repeats=not any(cause.shows_here for cause in causes),
         causes=causes,
-        runs=steps.done,
+        runs=session.runs_made,
         results=tuple(headline_first(held.results.values)),
-        limits=tuple(dict.fromkeys([*_out_of_sight(held, plain.command), *trials.limits])),
+        limits=tuple(dict.fromkeys([*_out_of_sight(held, command), *trials.limits])),
         not_varied=tuple(_not_varied(held)),
         patch=patch,
     )
+
+
+def _unexplained(trials: Trials) -> list[Proof]:
+    """The plain runs have the last word: if they differ, the command does not repeat."""
+    if not trials.plain.unstable:
+        return []
+    first, second = (run.results.values for run in trials.plain.runs[:2])
+    changes = tuple(Change(name, first[name], second.get(name)) for name in trials.plain.unstable)
+    return [Proof("unknown", trials.plain.runs[1], changes)]
 
 
 def _patch(trials: Trials, blames: list[Blame], statements: Statements) -> tuple[str | None, set[int]]:
@@ -64,7 +71,7 @@ def _patch(trials: Trials, blames: list[Blame], statements: Statements) -> tuple
 
     fixes = [fixes_for(blame, trials.held, statements) for blame in blames]
     chosen = proven_fixes(trials, [blame.proof for blame in blames], fixes)
-    return unified_diff(trials.job.root, edits_of(chosen)) or None, set(chosen)
+    return unified_diff(trials.session.root, edits_of(chosen)) or None, set(chosen)
 
 
 def _order(blame: Blame) -> tuple[int, str, int]:

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from mlrepromutate.diagnosis.lines import Blame
-from mlrepromutate.diagnosis.records import draws, unseeded_draws
-from mlrepromutate.diagnosis.statements import FUNCTIONS, Statement, Statements, name_of
 from mlrepromutate.engine.scenario import Run
+from mlrepromutate.engine.statements import FUNCTIONS, Statement, Statements, name_of
+from mlrepromutate.engine.tracing import Backward, DropoutCall, draws, unseeded_draws
 from mlrepromutate.operators.seeding import is_seed_name
 from mlrepromutate.sources.settings import snake_case
 
@@ -87,10 +87,9 @@ def unused_seed(statements: Statements) -> Statement | None:
 
 def training_mode(blame: Blame, held: Run, statements: Statements) -> TrainingMode | None:
     """Where the blamed draw is that of dropout in a model that is being scored."""
-    for has_gradients, stack, place, names in (
-        held.trace.records.get("training_mode", ()) if blame.kind == "torch" else ()
-    ):
-        is_scored = not (has_gradients and held.trace.records.get("backward"))
+    for dropout in held.trace.all(DropoutCall) if blame.kind == "torch" else ():
+        stack, place, names = dropout.stack, dropout.place, dropout.model_names
+        is_scored = not (dropout.has_gradients and held.trace.all(Backward))
         on_the_way = [one.node for one in map(statements.at, stack) if one]
         if (
             is_scored

@@ -1,8 +1,7 @@
-"""Runs the unmutated project twice, to learn whether it holds and which of its results are stable."""
+"""The plain runs of a session: whether the command passes, and which of its results hold still."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import psutil
 from msgspec import structs
@@ -11,40 +10,96 @@ from mlrepromutate.engine.job import Job
 from mlrepromutate.engine.machines import other_hash_seed
 from mlrepromutate.engine.outside import warn_of_writes
 from mlrepromutate.engine.runner import Runner
-from mlrepromutate.engine.scenario import Ending, Run, Scenario
-from mlrepromutate.execution.trace import Trace
+from mlrepromutate.engine.scenario import Ending, Part, Run, Scenario
+from mlrepromutate.model.errors import MLReproMutateError
 from mlrepromutate.model.events import Notice
-from mlrepromutate.model.options import DEFAULT_TIMEOUT
-from mlrepromutate.results.compare import stable_results, unstable_results
+from mlrepromutate.model.options import DEFAULT_TIMEOUT, Options
+from mlrepromutate.model.report import Change
+from mlrepromutate.results.compare import Agreement, Expectation, agreement_of
+from mlrepromutate.results.logs import end_of_output
+from mlrepromutate.results.ranking import most_telling_first
 from mlrepromutate.results.reader import ResultSet, check_patterns
-from mlrepromutate.results.readings import Results
 from mlrepromutate.results.rules import ReadingRules
 
+EXIT_STATUS = "exit status"
 # Without --timeout, a later run may take this long, plus so many times what the baseline took.
 _LEAST_TIMEOUT_SECONDS = 20
 _TIMEOUT_PER_BASELINE = 5
 
 
+class Unbuffered(Part, frozen=True):
+    module = "unbuffered"
+
+
+class ImportListing(Part, frozen=True):
+    """Lists the libraries that forks can share. It changes nothing in the run."""
+
+    module = "preload"
+
+
 @dataclass(frozen=True)
 class Baseline:
-    # The plain scenario, as later runs build on it.
+    # Later scenarios are made from this one. Its time limit suits the runs that were made.
     scenario: Scenario
-    # The run that stands in the report: the one that failed, or else the first.
-    shown: Run
+    # The runs that passed, or else the one that failed.
+    runs: tuple[Run, ...]
     failure: str | None = None
-    # Whether it passed and failed, so that only statistics can tell a mutant from it.
+    # Whether it both passed and failed, so that only statistics can tell a mutant from it.
     is_noisy: bool = False
-    stable: Results = field(default_factory=dict)
-    unstable: tuple[str, ...] = ()
-    # What the probe recorded; None where it was not asked for, or the command fails with it.
-    probed: Trace | None = None
+    agreement: Agreement = field(default_factory=Agreement)
     # Files outside the workspace that every run writes.
     shared_files: frozenset[str] = frozenset()
+    # If the scenario was repeated: the run that found what the first one had left.
+    on_top: Run | None = None
+
+    @property
+    def shown(self) -> Run:
+        """The run that stands for the baseline in an answer."""
+        return self.runs[0]
+
+    @property
+    def expected(self) -> Expectation:
+        """The results on which the runs agree."""
+        return self.agreement.expected
+
+    @property
+    def unstable(self) -> tuple[str, ...]:
+        return self.agreement.unstable
+
+    @property
+    def seconds(self) -> float:
+        return self.shown.execution.duration_seconds
+
+    def checked(self) -> "Baseline":
+        """Raises where the command did not pass."""
+        if self.failure:
+            raise MLReproMutateError(f"{self.failure}\n{end_of_output(self.shown.execution)}".strip())
+        return self
 
 
-def plain_scenario(job: Job) -> Scenario:
+def compare(baseline: Baseline, run: Run) -> tuple[Change, ...]:
+    """What moved in the run, the most telling first.
+
+    A failure is a move of the exit status. A run with an obstacle or a timeout shows nothing, so callers
+    that need to tell that from "nothing moved" use `agrees`.
+    """
+    if run.failed:
+        return run.moved or (Change(EXIT_STATUS, 0, run.execution.return_code),)
+    if not run.passed:
+        return ()
+    changes = baseline.expected.changes(run.results.values)
+    if run.was_cut_short and not (baseline.scenario.ending and baseline.scenario.ending.awaited):
+        # The run did not wait for all results, so one that is missing has not vanished.
+        changes = tuple(change for change in changes if change.mutant is not None)
+    return most_telling_first(list(changes))
+
+
+def agrees(baseline: Baseline, run: Run) -> bool:
+    return run.passed and not compare(baseline, run)
+
+
+def plain_scenario(options: Options) -> Scenario:
     """The user's command, as the options describe it."""
-    options = job.options
     rules = ReadingRules(wanted=options.result, says_why=options.verbose)
     limit = options.timeout or DEFAULT_TIMEOUT + (options.for_seconds or 0)
     scenario = Scenario(command=options.command or "", rules=rules, timeout=limit)
@@ -53,48 +108,53 @@ def plain_scenario(job: Job) -> Scenario:
 
 def start_of(scenario: Scenario, ending: Ending) -> Scenario:
     """Only the start of the run counts, so its results are those that come as it goes."""
-    return watched(replace(scenario, rules=structs.replace(scenario.rules, only_growing=True)), ending)
+    rules = structs.replace(scenario.rules, only_growing=True)
+    return unbuffered(replace(scenario, rules=rules, ending=ending))
 
 
-def watched(scenario: Scenario, ending: Ending | None) -> Scenario:
-    """With its output unbuffered, so that it can be read while it runs."""
-    variables = {**scenario.variables, "PYTHONUNBUFFERED": "1"}
-    return replace(scenario, ending=ending, variables=variables, probe={**scenario.probe, "unbuffered": None})
+def unbuffered(scenario: Scenario) -> Scenario:
+    """Its output can then be read while it runs."""
+    return scenario.with_variables({"PYTHONUNBUFFERED": "1"}).with_parts(Unbuffered())
 
 
-def following(job: Job, scenario: Scenario, first: Run) -> Scenario:
-    """For later runs: with a time limit that suits the first, and under --for as far as it came."""
-    seconds = first.execution.duration_seconds
-    limit = job.options.timeout or _LEAST_TIMEOUT_SECONDS + _TIMEOUT_PER_BASELINE * seconds
-    if scenario.ending and scenario.ending.after_seconds:
-        # Another seed may not bring every result, such as that of an episode, so there is an end anyway.
-        ending = Ending(after_seconds=5 + 3 * seconds, awaited=tuple(first.results.values))
-        return replace(scenario, timeout=max(limit, 6 + 3 * seconds), ending=ending)
-    if scenario.expected and not scenario.ending:
-        # Only now is it known which results are final as soon as they appear.
-        names = tuple(name for name in scenario.expected.values if name in first.results.growing)
-        return replace(scenario, timeout=limit, ending=Ending(watched=names))
-    return replace(scenario, timeout=limit)
+def run_baseline(runner: Runner, plain: Scenario) -> Baseline:
+    """Makes two plain runs. Afterwards the runner makes only as many runs at a time as is safe.
 
-
-def run_baseline(runner: Runner, plain: Scenario, probe: Mapping[str, Any] | None = None) -> Baseline:
-    """The second run has another hash seed, and these parts of the probe.
-
-    Afterwards the runner makes only as many runs at a time as is safe.
+    Python gives each plain run a random hash seed. Here they are two fixed ones, so that later runs can
+    have the first again.
     """
-    first = replace(plain, looks_outside=True)
-    second = replace(first, hash_seed=other_hash_seed(1))
-    probed = replace(second, probe={**second.probe, **probe}) if probe else None
+    first = replace(plain, looks_outside=True).with_parts(ImportListing())
+    second = replace(plain, looks_outside=True, is_repeated=False, hash_seed=other_hash_seed(1))
     if runner.size > 1 and not (runner.job.options.scheduler or runner.has_costly_copies):
-        baseline = _side_by_side(runner, plain, first, second, probed)
+        baseline = _side_by_side(runner, plain, first, second)
     else:
-        baseline = _alone(runner, plain, first, second, probed)
+        baseline = _one_after_the_other(runner, plain, first, second)
     if baseline.failure is None:
         report_on_results(runner.job, plain.rules, baseline.shown.results)
         warn_of_writes(runner.job, baseline.shown.trace.outside_writes, baseline.shared_files)
-        runner.pool.require(baseline.stable)
+        runner.pool.require(baseline.expected)
         _limit_to_what_is_safe(runner, baseline)
     return baseline
+
+
+def baseline_from(job: Job, scenario: Scenario, runs: Sequence[Run]) -> Baseline:
+    """From runs of the scenario that passed."""
+    on_top = runs[0] if runs[0].earlier else None
+    runs = [run.earlier or run for run in runs]
+    values = [run.results.values for run in runs]
+    if scenario.rules.only_growing:
+        # A run that is cut short may bring a few more results before it ends, or may not.
+        wanted = (scenario.ending and scenario.ending.awaited) or values[0]
+        common = [name for name in wanted if all(name in one for one in values)]
+        values = [{name: one[name] for name in common} for one in values]
+    slowest = max(run.execution.duration_seconds for run in runs)
+    return Baseline(
+        _for_later_runs(job, scenario, slowest, structs.replace(runs[0].results, values=values[0])),
+        tuple(runs),
+        agreement=agreement_of(values),
+        shared_files=frozenset.intersection(*(run.trace.outside_writes for run in runs)),
+        on_top=on_top,
+    )
 
 
 def restore_outputs(runner: Runner, baseline: Baseline) -> None:
@@ -116,84 +176,70 @@ def report_on_results(job: Job, rules: ReadingRules, results: ResultSet) -> None
         job.emit(Notice(f"Left out {name}: {reason}.", "detail"))
 
 
-def _side_by_side(
-    runner: Runner, plain: Scenario, first: Scenario, second: Scenario, probed: Scenario | None
-) -> Baseline:
-    pair = runner.run_all([first, probed or second])
-    if all(run.passed for run in pair):
-        baseline = _holding(runner.job, plain, pair, pair[1].trace if probed else None)
-        if not (baseline.shared_files or pair[0].trace.ports):
+def _for_later_runs(job: Job, scenario: Scenario, seconds: float, results: ResultSet) -> Scenario:
+    """Gives it a time limit that suits the first runs. Under --for, it runs as far as they came."""
+    limit = job.options.timeout or _LEAST_TIMEOUT_SECONDS + _TIMEOUT_PER_BASELINE * seconds
+    scenario = replace(scenario, timeout=limit, is_repeated=False)
+    if scenario.ending and scenario.ending.after_seconds:
+        # Another seed may not bring every result, such as that of an episode, so there is an end anyway.
+        ending = Ending(after_seconds=5 + 3 * seconds, awaited=tuple(results.values))
+        return replace(scenario, timeout=max(limit, 6 + 3 * seconds), ending=ending)
+    if scenario.expected and not scenario.ending:
+        # Only now is it known which results are final as soon as they appear.
+        names = tuple(name for name in scenario.expected.values if name in results.growing)
+        return replace(scenario, ending=Ending(watched=names))
+    return scenario
+
+
+def _side_by_side(runner: Runner, plain: Scenario, first: Scenario, second: Scenario) -> Baseline:
+    pair = runner.run_all([first, second])
+    if all(map(_has_passed, pair)):
+        baseline = baseline_from(runner.job, plain, pair)
+        if not (baseline.shared_files or baseline.shown.trace.ports):
             return baseline
         # The two may have spoiled each other's results. A cache that is filled once is not written again.
-        return _alone(runner, plain, first, second, probed)
-    # The thread settings may be the cause too.
-    runner.use_all_cores()
-    baseline = _alone(runner, plain, first, second, probed)
-    is_the_probes_fault = pair[0].passed and probed is not None and baseline.probed is None
-    if baseline.failure is None and not (is_the_probes_fault or baseline.is_noisy):
+        return _one_after_the_other(runner, plain, first, second)
+    baseline = _one_after_the_other(runner, plain, first, second)
+    if baseline.failure is None and not baseline.is_noisy:
         runner.limit(1, "the command failed when two of it ran side by side, and passes alone")
-    if baseline.failure and any(run.passed for run in pair):
+    if baseline.failure and any(map(_has_passed, pair)):
         return _failed(runner.job, plain, baseline.shown, has_passed=True)
     return baseline
 
 
-def _alone(
-    runner: Runner, plain: Scenario, first: Scenario, second: Scenario, probed: Scenario | None
-) -> Baseline:
+def _one_after_the_other(runner: Runner, plain: Scenario, first: Scenario, second: Scenario) -> Baseline:
     runs = [runner.run(first)]
-    if runs[0].passed:
-        runs.append(runner.run(probed or second))
-        if runs[1].passed:
-            return _holding(runner.job, plain, runs, runs[1].trace if probed else None)
-        if probed and (unprobed := _pass_without_the_probe(runner, second, probed)):
-            return _holding(runner.job, plain, [runs[0], unprobed], None)
+    if _has_passed(runs[0]):
+        runs.append(runner.run(second))
+    if all(map(_has_passed, runs)):
+        return baseline_from(runner.job, plain, runs)
     return _noisy(runner, plain, runs)
 
 
-def _pass_without_the_probe(runner: Runner, second: Scenario, probed: Scenario) -> Run | None:
-    """The probe is to blame only if the command passes without it, and then fails with it again."""
-    unprobed = runner.run(second)
-    return unprobed if unprobed.passed and not runner.run(probed).passed else None
+def _has_passed(run: Run) -> bool:
+    """Of a repeated scenario, only the first time is a plain run."""
+    return (run.earlier or run).passed
 
 
 def _noisy(runner: Runner, plain: Scenario, runs: list[Run]) -> Baseline:
     """The last of the runs failed. Under --runs it is enough that the command passes at times."""
     failed, tries = runs[-1], runner.job.options.runs or 0
-    passes = [run for run in runs if run.passed]
+    passes = [run for run in runs if _has_passed(run)]
     while failed.failed and len(passes) < 2 and len(runs) < 2 * tries:
         runs.append(runner.run(plain))
-        passes = [run for run in runs if run.passed]
+        passes = [run for run in runs if _has_passed(run)]
     if len(passes) < 2:
         return _failed(runner.job, plain, failed, has_passed=bool(passes))
     runner.job.warn(
         f"The unmutated project failed {len(runs) - len(passes)} of {len(runs)} runs, so each mutant "
         f"alternates with it {tries} times, and has to fail clearly more often."
     )
-    return replace(_holding(runner.job, plain, passes, None), is_noisy=True)
-
-
-def _holding(job: Job, plain: Scenario, runs: Sequence[Run], probed: Trace | None) -> Baseline:
-    values = [run.results.values for run in runs]
-    if plain.rules.only_growing:
-        # A run that is cut short may bring a few more results before it ends, or may not.
-        wanted = (plain.ending and plain.ending.awaited) or values[0]
-        common = [name for name in wanted if all(name in one for one in values)]
-        values = [{name: one[name] for name in common} for one in values]
-    slowest = max(runs, key=lambda run: run.execution.duration_seconds)
-    first = replace(runs[0], peak_memory=max(run.peak_memory for run in runs))
-    return Baseline(
-        following(job, plain, replace(slowest, results=structs.replace(first.results, values=values[0]))),
-        first,
-        stable=stable_results(values),
-        unstable=unstable_results(values),
-        probed=probed,
-        shared_files=frozenset(set.intersection(*(run.trace.outside_writes for run in runs))),
-    )
+    return replace(baseline_from(runner.job, plain, passes), is_noisy=True)
 
 
 def _failed(job: Job, plain: Scenario, failed: Run, *, has_passed: bool) -> Baseline:
     if not has_passed:
-        return Baseline(plain, failed, f"The unmutated project {failed.how_it_failed()}.")
+        return Baseline(plain, (failed,), f"The unmutated project {failed.how_it_failed()}.")
     in_place = job.options.execution_mode == "in-place"
     leftovers = "files that its first run left behind" if in_place else "something outside the project"
     failure = (
@@ -201,7 +247,7 @@ def _failed(job: Job, plain: Scenario, failed: Run, *, has_passed: bool) -> Base
         f"The command is unstable: it may use unseeded randomness or hash order, or depend on {leftovers}. "
         "`mlrepromutate diagnose` looks for the cause; with --runs N, mutants are judged by statistics."
     )
-    return Baseline(plain, failed, failure)
+    return Baseline(plain, (failed,), failure)
 
 
 def _limit_to_what_is_safe(runner: Runner, baseline: Baseline) -> None:
@@ -209,5 +255,6 @@ def _limit_to_what_is_safe(runner: Runner, baseline: Baseline) -> None:
     if shared:
         runner.limit(1, f"every run uses {shared[0]}, outside its sandbox")
     if runner.job.options.jobs is None and not runner.job.options.scheduler:
-        fitting = psutil.virtual_memory().available * 0.8 / max(1, baseline.shown.peak_memory)
+        peak_memory = max(run.peak_memory for run in baseline.runs)
+        fitting = psutil.virtual_memory().available * 0.8 / max(1, peak_memory)
         runner.limit(int(fitting), "memory allows no more")

@@ -6,17 +6,19 @@ import re
 import tomllib
 from collections.abc import Mapping
 from difflib import get_close_matches
+from functools import cache
 from pathlib import Path, PurePath
-from typing import Any, Literal, get_args, get_origin
+from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 import msgspec
 
 from mlrepromutate.model.errors import MLReproMutateError
-from mlrepromutate.model.options import Options
+from mlrepromutate.model.options import CONFIGURABLE_SETTINGS, RUN, Accepted, Options, OwnSettings
 from mlrepromutate.sources.decoding import decode
 
-_FIELDS = {field.name: field for field in msgspec.structs.fields(Options)}
 CONFIG_FILES = ("pyproject.toml", "mlrepromutate.toml")
+ALLOW_WRITE_VARIABLE = "MLREPROMUTATE_ALLOW_WRITE"
+STANDARD_OUTPUT = "/dev/stdout"
 _FILE_OPTIONS = ("python_file", "requirements_file", "prompt")
 _EXCLUSIVE = (("command", "eval"), ("resume", "scheduler"), ("resume", "eval"), ("scheduler", "eval"))
 
@@ -28,22 +30,48 @@ def project_root(project: str | os.PathLike[str]) -> Path:
     return Path(project).resolve()
 
 
-def load_options(root: Path, given: Mapping[str, Any]) -> Options:
-    """A value that is given wins over the config file; None counts as not given."""
-    values = {key: value for name in CONFIG_FILES for key, value in _configured(root, name).items()}
-    explicit = _converted({name: value for name, value in given.items() if value is not None}, None)
+def load_options(
+    root: Path, given: Mapping[str, Any], accepted: Accepted[OwnSettings]
+) -> tuple[Options, OwnSettings]:
+    """A value that is given wins over the config file. None counts as not given."""
+    own = _types_of(accepted.settings)
+    shared = {name: _types_of(Options)[name] for name in accepted.options}
+    explicit = _converted({name: value for name, value in given.items() if value is not None}, shared | own)
+
+    configured = {key: value for name in CONFIG_FILES for key, value in _configured(root, name).items()}
+    if accepted is not RUN:
+        # The config file names the report of `run`, which no other command may overwrite.
+        configured.pop("json_out", None)
     if explicit.keys() & {"command", "eval"}:
-        values = {name: value for name, value in values.items() if name not in ("command", "eval")}
-    options = Options(**values | explicit)
+        configured.pop("command", None)
+        configured.pop("eval", None)
+
+    values = {name: value for name, value in configured.items() if name in shared or name == "claim"}
+    values |= {name: value for name, value in explicit.items() if name in shared}
+    settings = {name: configured[name] for name in CONFIGURABLE_SETTINGS.keys() & own & configured.keys()}
+    settings |= {name: value for name, value in explicit.items() if name in own}
+    options = Options(**values)
     _check_ranges(options)
+    return _with_checked_paths(root, options), accepted.settings(**settings)
+
+
+def configured_options(root: Path) -> Options:
+    return load_options(root, {}, RUN)[0]
+
+
+def _with_checked_paths(root: Path, options: Options) -> Options:
+    """Paths in the project become relative to its root, and those of --allow-write absolute."""
     paths = {
-        name: [_relative(root, name, p) for p in getattr(options, name)]
+        name: tuple(_relative(root, name, path) for path in getattr(options, name))
         for name in (*_FILE_OPTIONS, "exclude", "link")
     }
     for path in (path for name in _FILE_OPTIONS for path in paths[name]):
         if any(PurePath(path).is_relative_to(excluded) for excluded in paths["exclude"]):
             raise MLReproMutateError(f"{path} is both selected and under --exclude")
-    return msgspec.structs.replace(options, **{name: tuple(its_paths) for name, its_paths in paths.items()})
+    allowed = [*options.allow_write, *os.environ.get(ALLOW_WRITE_VARIABLE, "").split(os.pathsep)]
+    paths["allow_write"] = tuple(os.path.realpath(root / os.path.expanduser(p)) for p in allowed if p)
+    json_out = STANDARD_OUTPUT if options.json_out == "-" else options.json_out
+    return msgspec.structs.replace(options, json_out=json_out, **paths)
 
 
 def check_for_run(root: Path, options: Options) -> None:
@@ -56,10 +84,6 @@ def check_for_run(root: Path, options: Options) -> None:
             raise MLReproMutateError(f"{_flag(one)} and {_flag(other)} cannot be combined")
     if options.execution_mode == "in-place" and options.dependency_mode == "resolved":
         raise MLReproMutateError("--dependency-mode resolved needs --execution-mode sandbox")
-    if options.execution_mode == "in-place" and options.scheduler:
-        raise MLReproMutateError("--scheduler needs --execution-mode sandbox")
-    if options.max_calls is not None and options.scheduler:
-        raise MLReproMutateError("--max-calls cannot be kept across the machines of --scheduler")
     if options.eval is not None and not (root / options.eval).is_file():
         raise MLReproMutateError(f"--eval: {options.eval} is not a file in {root}")
 
@@ -76,23 +100,29 @@ def _configured(root: Path, name: str) -> dict[str, Any]:
         table = table.get("tool", {}).get("mlrepromutate", {})
     if not isinstance(table, dict):
         raise MLReproMutateError(f"{name}: tool.mlrepromutate must be a table")
-    return _converted(table, name)
+    settings = {key: _types_of(its_class)[key] for key, its_class in CONFIGURABLE_SETTINGS.items()}
+    return _converted(table, _types_of(Options) | settings, name)
 
 
-def _converted(values: Mapping[str, Any], config_file: str | None) -> dict[str, Any]:
+@cache
+def _types_of(declaration: type) -> dict[str, Any]:
+    return get_type_hints(declaration)
+
+
+def _converted(values: Mapping[str, Any], types: Mapping[str, Any], config_file: str = "") -> dict[str, Any]:
     converted = {}
     for key, value in values.items():
         name = "for_seconds" if key == "for" else key.replace("-", "_")
-        if name not in _FIELDS:
-            near = "".join(f"; did you mean {_flag(n)[2:]}?" for n in get_close_matches(name, _FIELDS, n=1))
+        if name not in types:
+            near = "".join(f"; did you mean {_flag(n)[2:]}?" for n in get_close_matches(name, types, n=1))
             raise MLReproMutateError(f"{config_file or 'options'}: unknown key {key!r}{near}")
-        if _FIELDS[name].default == ():
+        kind = types[name]
+        if get_origin(kind) is tuple:
             value = [_plain(item) for item in (value if isinstance(value, list | tuple) else [value])]
         try:
-            converted[name] = msgspec.convert(_plain(value), _FIELDS[name].type)
+            converted[name] = msgspec.convert(_plain(value), kind)
         except msgspec.ValidationError as error:
             where = f"{config_file}: {key}" if config_file else _flag(name)
-            kind = _FIELDS[name].type
             choices = f"; choose from {', '.join(get_args(kind))}" if get_origin(kind) is Literal else ""
             raise MLReproMutateError(f"{where}: {error}{choices}") from None
     return converted
@@ -103,14 +133,16 @@ def _plain(value: object) -> object:
 
 
 def _check_ranges(options: Options) -> None:
-    for name in ("timeout", "candidate_index", "jobs", "runs", "for_seconds"):
+    for name in ("timeout", "candidate_index", "jobs", "runs", "for_seconds", "budget"):
         if (value := getattr(options, name)) is not None and not 0 < value < math.inf:
             raise MLReproMutateError(f"{_flag(name)} must be greater than 0, not {value:g}")
-    if options.seeds < 2:
-        raise MLReproMutateError("--seeds: it takes at least 2 to see a spread")
     for name in ("min_score", "min_drop"):
         if (value := getattr(options, name)) is not None and not 0 <= value <= 1:
             raise MLReproMutateError(f"{_flag(name)} is a fraction from 0 to 1, such as 0.8, not {value:g}")
+    if options.scheduler and options.execution_mode == "in-place":
+        raise MLReproMutateError("--scheduler needs --execution-mode sandbox")
+    if options.scheduler and options.max_calls is not None:
+        raise MLReproMutateError("--max-calls cannot be kept across the machines of --scheduler")
     if options.shard is not None:
         part = re.fullmatch(r"([0-9]+)/([0-9]+)", options.shard)
         if not (part and 1 <= int(part[1]) <= int(part[2])):

@@ -7,10 +7,11 @@ import shlex
 import shutil
 import time
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-from msgspec import json, structs
+from msgspec import json, structs, to_builtins
 
 from mlrepromutate.engine.machines import USUAL_HASH_SEED
 from mlrepromutate.engine.scenario import Scenario
@@ -63,6 +64,7 @@ class Hook:
         self, scenario: Scenario, edited: Collection[str], preload: Sequence[tuple[str, str]] = ()
     ) -> float:
         """Sets the next run up, and gives the time at which it begins."""
+        parts = {part.module: to_builtins(part, builtin_types=[bytes]) for part in scenario.parts}
         settings = {
             "project": str(self._workspace.project),
             "root": str(self._workspace.root),
@@ -70,9 +72,9 @@ class Hook:
             "not_copied": sorted(self._workspace.not_copied),
             "log": str(self._log),
             "figures": str(self.figures),
-            "targets": self._targets,
+            "targets": sorted({*self._targets, *edited}),
             "edited": sorted(edited),
-            "parts": dict.fromkeys(probe_parts(scenario.rules)) | dict(scenario.probe),
+            "parts": dict.fromkeys(probe_parts(scenario.rules)) | parts,
             "preload": tuple(preload),
         }
         # Version 4 is read by every Python 3 that the probe runs on, and needs no import there.
@@ -91,9 +93,8 @@ class Hook:
         return time.time()
 
     def trace(self) -> Trace:
-        trace = read_trace(self._log)
-        trace.markers.update(marker.name for marker in self._markers.glob("*"))
-        return trace
+        markers = frozenset(marker.name for marker in self._markers.glob("*"))
+        return replace(read_trace(self._log), markers=markers)
 
     def calls(self) -> Calls:
         return logged_calls(self._call_log)
@@ -130,7 +131,8 @@ class Hook:
             filter(None, [str(self._folder), variables.get("PYTHONPATH")])
         )
         if scenario.hash_seed is not None or not variables.get("PYTHONHASHSEED", "").isdigit():
-            variables["PYTHONHASHSEED"] = str(scenario.hash_seed or USUAL_HASH_SEED)
+            # By the leading zeros, the probe can tell this seed from one that the command sets.
+            variables["PYTHONHASHSEED"] = f"00{scenario.hash_seed or USUAL_HASH_SEED}"
         if ".venv" in self._workspace.not_copied:
             # `uv run` would install the sandbox's copy into the project's own environment.
             variables.setdefault("UV_NO_SYNC", "1")
@@ -142,7 +144,7 @@ class Hook:
             NO_VERDICT_VARIABLE: str(self._no_verdict),
             TERMS_VARIABLE: str(self._call_terms),
         }
-        return {**variables, **self._workspace.variables, **scenario.variables, **own}
+        return {**variables, **self._workspace.variables, **dict(scenario.variables), **own}
 
     def command(self, command: str) -> str:
         """Absolute paths into the project lead to the workspace, and PYTHONPATH keeps the probe."""

@@ -4,13 +4,12 @@ import os
 import platform
 import subprocess
 from contextlib import suppress
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from mlrepromutate.engine.scenario import Scenario
+from mlrepromutate.engine.scenario import Part, Scenario
 from mlrepromutate.execution.platform import usable_cores
-from mlrepromutate.execution.trace import Trace
+from mlrepromutate.execution.trace import Record, Trace
 
 USUAL_HASH_SEED = 1
 THREAD_VARIABLES = (
@@ -24,6 +23,20 @@ _PROCESSORS = {
     "AVX2": ("avx512f", {"blas": "Haswell", "torch": "avx2", "dnn": "AVX2", "mkl": "AVX2"}),
     "SSE4": ("avx2", {"blas": "Nehalem", "torch": "default", "dnn": "SSE41", "mkl": "SSE4_2"}),
 }
+
+
+class CoreCount(Part, frozen=True):
+    """The program counts this many cores."""
+
+    module = "cores"
+
+    count: int
+
+
+class VectorExtensions(Record, frozen=True, tag="vector_extensions"):
+    """Those that NumPy could use, under its own names."""
+
+    names: tuple[str, ...]
 
 
 def other_hash_seed(number: int) -> int | None:
@@ -53,7 +66,7 @@ def with_processor(name: str, seen: Trace) -> dict[str, str]:
         "ONEDNN_MAX_CPU_ISA": names["dnn"],
         "MKL_ENABLE_INSTRUCTIONS": names["mkl"],
     }
-    found = {extension for record in seen.records.get("vector_extensions", ()) for extension in record}
+    found = {extension for record in seen.all(VectorExtensions) for extension in record.names}
     newer = {extension for extension in found if name != "AVX2" or "512" in extension or "V4" in extension}
     if newer and "NPY_ENABLE_CPU_FEATURES" not in os.environ:
         already = os.environ.get("NPY_DISABLE_CPU_FEATURES", "")
@@ -63,13 +76,11 @@ def with_processor(name: str, seen: Trace) -> dict[str, str]:
 
 def as_other_machine(scenario: Scenario, seen: Trace, threads: int | None, processor: str | None) -> Scenario:
     """With so many cores and threads, and this older processor; None leaves either as it is."""
-    variables, probe = dict(scenario.variables), dict(scenario.probe)
     if threads:
-        variables |= with_threads(threads)
-        probe["cores"] = threads
+        scenario = scenario.with_variables(with_threads(threads)).with_parts(CoreCount(count=threads))
     if processor:
-        variables |= with_processor(processor, seen)
-    return replace(scenario, variables=variables, probe=probe)
+        scenario = scenario.with_variables(with_processor(processor, seen))
+    return scenario
 
 
 def other_thread_count() -> int:

@@ -11,7 +11,7 @@ from mlrepromutate.engine.worker import LocalWorker, Worker
 from mlrepromutate.execution.platform import usable_cores
 from mlrepromutate.model.events import Notice
 from mlrepromutate.model.text import some_of
-from mlrepromutate.results.readings import Results
+from mlrepromutate.results.compare import Expectation
 from mlrepromutate.workspace.in_place import Checkout
 from mlrepromutate.workspace.sandbox import Sandbox
 from mlrepromutate.workspace.scratch import sandbox_home
@@ -32,7 +32,7 @@ class Pool(Protocol):
     def workers(self) -> Sequence[Worker]:
         """At least one, in a lasting order."""
 
-    def require(self, results: Results) -> None:
+    def require(self, results: Expectation) -> None:
         """From here on, only workers on which the plain scenario has these results are used."""
 
 
@@ -43,7 +43,7 @@ class LocalPool:
     def workers(self) -> Sequence[LocalWorker]:
         return self._workers
 
-    def require(self, results: Results) -> None:
+    def require(self, results: Expectation) -> None:
         """They are all one machine."""
 
 

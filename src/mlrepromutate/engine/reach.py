@@ -5,20 +5,59 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
-from mlrepromutate.execution.trace import Trace
+from mlrepromutate.engine.scenario import Part, Scenario
+from mlrepromutate.execution.trace import Record, Trace
 from mlrepromutate.model.candidates import Mutant
 from mlrepromutate.sources.large_files import editable_part
-
-# (line, column, key, kind, name) by file, as probe/marking.py reads them.
-Sites = Mapping[str, Sequence[tuple[int, int, str, str, str]]]
 
 _MOST_TESTS = 20
 _ASSIGNED = re.compile(rb"\s*([A-Za-z_]\w*)\s*(?::[^=]+)?=\s*")
 _END_OF_LINE = re.compile(rb"\s*(#.*)?\s*")
+
+
+class Site(NamedTuple):
+    """Where a candidate stands in its file, as probe/marking.py reads it."""
+
+    line: int
+    column: int
+    key: str
+    # For a module's "constant" or a class's "field", that kind and its name. Otherwise both are empty.
+    kind: str
+    name: str
+
+
+# By file.
+Sites = Mapping[str, tuple[Site, ...]]
+
+
+class Marking(Part, frozen=True):
+    module = "hits"
+
+    sites: tuple[tuple[str, tuple[Site, ...]], ...]
+
+
+class Hit(Record, frozen=True, tag="hit"):
+    """A marked key executed in this test. The test is "" outside any test."""
+
+    key: str
+    test: str
+
+
+class Unmarked(Record, frozen=True, tag="unmarked"):
+    """A key that could not be marked, or a file that executed without its marks."""
+
+    key: str
+
+
+class LoadedDefault(Record, frozen=True, tag="default"):
+    """A key that is a parameter's default, in a file that was loaded."""
+
+    key: str
 
 
 class Reach(NamedTuple):
@@ -33,6 +72,11 @@ class Reach(NamedTuple):
 NEVER = Reach(False, is_idle=True)
 
 
+def with_marks(scenario: Scenario, sites: Sites) -> Scenario:
+    """Its run logs which of the sites execute."""
+    return replace(scenario.with_parts(Marking(sites=tuple(sites.items()))), label="watched")
+
+
 def sites_of(mutants: Iterable[Mutant], root: Path) -> Sites:
     by_path = defaultdict(list)
     for mutant in mutants:
@@ -41,7 +85,7 @@ def sites_of(mutants: Iterable[Mutant], root: Path) -> Sites:
     return {path: _sites_in(editable_part(root / path), its_mutants) for path, its_mutants in by_path.items()}
 
 
-def _sites_in(content: bytes, mutants: Sequence[Mutant]) -> list[tuple[int, int, str, str, str]]:
+def _sites_in(content: bytes, mutants: Sequence[Mutant]) -> tuple[Site, ...]:
     text = content.removeprefix(codecs.BOM_UTF8)
     lines = text.splitlines(keepends=True)
     starts = list(accumulate(map(len, lines), initial=len(content) - len(text)))
@@ -55,8 +99,8 @@ def _sites_in(content: bytes, mutants: Sequence[Mutant]) -> list[tuple[int, int,
         if assigned and _END_OF_LINE.fullmatch(line[column + len(edit.before) :]):
             kind = _kind_of_assignment(lines, index)
         name = assigned[1].decode() if assigned and kind else ""
-        sites.append((index + 1, column, mutant.candidate.id, kind, name))
-    return sites
+        sites.append(Site(index + 1, column, mutant.candidate.id, kind, name))
+    return tuple(sites)
 
 
 def _kind_of_assignment(lines: Sequence[bytes], index: int) -> str:
@@ -78,17 +122,20 @@ def _indent(line: bytes) -> int:
 
 def reach_from(sites: Sites, trace: Trace) -> dict[str, Reach]:
     """By candidate id. A constant or a field counts when it is used, not when it is defined."""
-    reach = {}
+    reach, unmarked = {}, {record.key for record in trace.all(Unmarked)}
+    hits = defaultdict(set)
+    for hit in trace.all(Hit):
+        hits[hit.key].add(hit.test)
     for path, its_sites in sites.items():
         for _, _, key, kind, name in its_sites:
-            tests = trace.hits.get(key, set())
+            tests = hits.get(key, set())
             is_defined = bool(tests)
             uses = (f"{path}:{name}", f":{name}" if kind == "constant" else f".{name}") if kind else ()
             if kind and is_defined:
-                tests = set().union(*(trace.hits.get(use, ()) for use in uses))
+                tests = set().union(*(hits.get(use, ()) for use in uses))
             if tests:
                 reach[key] = Reach(True, tuple(sorted(tests - {""})[:_MOST_TESTS]))
             # A dataclass hands its fields on without naming them.
-            elif trace.unmarked.isdisjoint((key, path, *uses)) and not (kind == "field" and is_defined):
+            elif unmarked.isdisjoint((key, path, *uses)) and not (kind == "field" and is_defined):
                 reach[key] = NEVER
     return reach

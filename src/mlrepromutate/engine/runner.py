@@ -6,19 +6,18 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 from mlrepromutate.engine.job import Job
-from mlrepromutate.engine.machines import THREAD_VARIABLES, with_threads
+from mlrepromutate.engine.machines import with_threads
 from mlrepromutate.engine.pools import Pool, local_pool
+from mlrepromutate.engine.progress import Progress
 from mlrepromutate.engine.scenario import Run, Scenario
 from mlrepromutate.engine.worker import Modules, Worker, WorkerLost
 from mlrepromutate.execution.forks import CannotFork
 from mlrepromutate.execution.model_calls import Calls, total_of
-from mlrepromutate.execution.platform import usable_cores
 from mlrepromutate.execution.resolving.resolution import Resolution
 from mlrepromutate.model.candidates import Edit
-from mlrepromutate.model.errors import MLReproMutateError
+from mlrepromutate.model.errors import MLReproMutateError, OutOfTime
 from mlrepromutate.model.events import Notice
 from mlrepromutate.model.report import Execution
 
@@ -27,15 +26,16 @@ _MOST_WORKERS = 1000
 _POLL_SECONDS = 0.25
 _CHEAP_COPY_SECONDS = 1.0
 
-Returned = TypeVar("Returned")
+# Idle OpenMP threads spin by default, which slows the runs beside them many times over.
+_WAITING_QUIETLY = {"OMP_WAIT_POLICY": "PASSIVE"}
+
+# Hears of each run as it ends, with the index of its scenario.
+OnRun = Callable[[int, Run], None]
 
 
 @contextmanager
 def open_runner(
-    job: Job,
-    targets: Collection[str] = (),
-    most_workers: int = _MOST_WORKERS,
-    admission: Scenario | None = None,
+    job: Job, targets: Collection[str], admission: Scenario | None, progress: Progress
 ) -> Iterator["Runner"]:
     """`targets` are the files that scenarios may edit. A cluster's worker must first pass `admission`."""
     opened: AbstractContextManager[Pool]
@@ -44,9 +44,9 @@ def open_runner(
 
         opened = cluster_pool(job, targets, admission)
     else:
-        opened = local_pool(job, targets, most_workers)
+        opened = local_pool(job, targets, _MOST_WORKERS)
     with opened as pool:
-        runner = Runner(job, pool)
+        runner = Runner(job, pool, progress)
         try:
             yield runner
         finally:
@@ -62,17 +62,16 @@ class _Task:
 
 
 class Runner:
-    def __init__(self, job: Job, pool: Pool) -> None:
-        self.job, self.pool = job, pool
+    def __init__(self, job: Job, pool: Pool, progress: Progress) -> None:
+        self.job, self.pool, self._progress = job, pool, progress
         self._most_per_host = _MOST_WORKERS
-        self._variables: dict[str, str] = {}
+        # The threads of a run that takes shortcuts. None leaves it those of the user's own run.
+        self.thread_share: int | None = None
         # Whether files outside any sandbox were last written under an edit.
         self.has_left_mutant_outputs = False
         self.has_run_edits = False
         self.calls: list[Calls] = []
-        size = len(pool.workers())
-        if size > 1 and not job.options.scheduler and os.environ.keys().isdisjoint(THREAD_VARIABLES):
-            self._variables = with_threads(max(1, usable_cores() // size))
+        self._has_several_workers = len(pool.workers()) > 1
 
     @property
     def size(self) -> int:
@@ -91,28 +90,42 @@ class Runner:
             self.limit(size, "another copy of the project would take longer than it saves")
 
     def run(self, scenario: Scenario) -> Run:
-        """With nothing beside it."""
+        """Runs the scenario without shortcuts, while no other run is active."""
         return self.run_all([scenario])[0]
 
     def run_all(
         self,
         scenarios: Sequence[Scenario],
-        on_run: Callable[[int, Run], None] = lambda *_: None,
+        on_run: OnRun | None = None,
         *,
         alone: bool = False,
+        takes_shortcuts: bool = False,
     ) -> list[Run]:
-        """Side by side, or if `alone` one at a time on each machine. `on_run` hears of each as it ends."""
+        """Runs them side by side, or if `alone`, one at a time on each machine."""
+        if takes_shortcuts:
+            scenarios = [self._with_shortcuts(scenario) for scenario in scenarios]
+        else:
+            is_crowded = len(scenarios) > 1 and self.size > 1 and not alone
+            variables = _WAITING_QUIETLY if is_crowded else {}
+            scenarios = [replace(_with_defaults(one, variables), may_fork=False) for one in scenarios]
+        had_thread_share = takes_shortcuts and self.thread_share is not None
+        self._progress.expect_at_least(len(scenarios))
         waiting, runs, losses = deque(range(len(scenarios))), dict[int, Run](), Counter[int]()
         running: dict[Future[Run], _Task] = {}
         with self._threads() as threads:
             while waiting or running:
                 self.job.stop.check()
                 while waiting and (task := self._next_task(waiting[0], running.values(), alone)):
-                    running[threads.submit(self._run_on, task.worker, scenarios[waiting.popleft()])] = task
+                    scenario = scenarios[waiting.popleft()]
+                    self._progress.begin(scenario.label, _runs_in(scenario))
+                    running[threads.submit(self._run_on, task.worker, scenario)] = task
                 for done in wait(running, _POLL_SECONDS, FIRST_COMPLETED).done:
                     task = running.pop(done)
+                    self._progress.end(_runs_in(scenarios[task.index]))
                     try:
-                        runs[task.index] = replace(done.result(), was_alone=task.was_alone)
+                        runs[task.index] = replace(
+                            done.result(), was_alone=task.was_alone, had_thread_share=had_thread_share
+                        )
                     except WorkerLost:
                         losses[task.index] += 1
                         if losses[task.index] < LOSSES_ALLOWED:
@@ -120,12 +133,13 @@ class Runner:
                             continue
                         reason = f"{LOSSES_ALLOWED} workers were lost while they ran this"
                         runs[task.index] = Run(Execution(return_code=None), obstacle=reason)
-                    on_run(task.index, runs[task.index])
+                    if on_run:
+                        on_run(task.index, runs[task.index])
         return [runs[index] for index in range(len(scenarios))]
 
-    def run_on_each_host(self, scenario: Scenario) -> list[Run]:
+    def run_on_each_host(self, scenario: Scenario, *, takes_shortcuts: bool = False) -> list[Run]:
         hosts = {worker.host for worker in self.pool.workers()}
-        return self.run_all([scenario] * len(hosts), alone=True)
+        return self.run_all([scenario] * len(hosts), alone=True, takes_shortcuts=takes_shortcuts)
 
     def resolve(self, manifest: str, edits: Sequence[Edit] = ()) -> Resolution:
         """The packages that the file, with these edits, resolves to."""
@@ -133,22 +147,20 @@ class Runner:
             with suppress(WorkerLost):
                 return self.pool.workers()[0].resolve(manifest, edits)
 
-    def start_forks(self, scenario: Scenario, modules: Modules, count: int) -> list[Run]:
-        """Warms up to `count` workers, and gives a first run from each. Raises CannotFork."""
+    def start_forks(self, scenario: Scenario, modules: Modules, count: int) -> None:
+        """Warms up to `count` workers, from which runs of the scenario are then forked. Raises CannotFork."""
 
-        def start(worker: Worker) -> Run | CannotFork:
+        def warm_up(worker: Worker) -> str | None:
             try:
-                worker.warm_up(self._completed(scenario), modules)
-                return self._run_on(worker, scenario)
+                worker.warm_up(self._with_shortcuts(scenario), modules)
             except (CannotFork, WorkerLost) as reason:
-                return CannotFork(str(reason) or "a worker was lost")
+                return str(reason) or "a worker was lost"
+            return None
 
         with self._threads() as threads:
-            answers = list(threads.map(start, self.pool.workers()[: min(count, self.size)]))
-        for answer in answers:
-            if isinstance(answer, CannotFork):
-                raise answer
-        return [answer for answer in answers if isinstance(answer, Run)]
+            refusals = list(threads.map(warm_up, self.pool.workers()[: min(count, self.size)]))
+        if refusal := next(filter(None, refusals), None):
+            raise CannotFork(refusal)
 
     def stop_forks(self) -> None:
         for worker in self.pool.workers():
@@ -156,15 +168,11 @@ class Runner:
                 worker.cool_down()
 
     def limit(self, size: int, why: str) -> None:
-        """Thread settings stay, so that later runs are still like their baseline."""
+        """Makes at most `size` runs at a time on each machine, and tells the user why."""
         before = self.size
         self._most_per_host = max(1, min(size, self._most_per_host))
         if self.size < before:
             self.job.emit(Notice(f"Running {'one' if size <= 1 else size} at a time: {why}."))
-
-    def use_all_cores(self) -> None:
-        """Runs no longer get a share of the cores each, but the threads that the user's own would."""
-        self._variables = {}
 
     def _next_task(self, index: int, running: Collection[_Task], alone: bool) -> _Task | None:
         most = 1 if alone else self._most_per_host
@@ -177,7 +185,7 @@ class Runner:
         return None
 
     def _run_on(self, worker: Worker, scenario: Scenario) -> Run:
-        run = worker.run(self._completed(scenario))
+        run = worker.run(scenario)
         self.calls.append(run.calls)
         if run.calls.were_capped:
             raise MLReproMutateError(
@@ -192,15 +200,29 @@ class Runner:
             self.has_left_mutant_outputs = False
         return run
 
-    def _completed(self, scenario: Scenario) -> Scenario:
-        return replace(scenario, variables={**self._variables, **scenario.variables})
+    def _with_shortcuts(self, scenario: Scenario) -> Scenario:
+        if self.thread_share:
+            return _with_defaults(scenario, with_threads(self.thread_share))
+        return _with_defaults(scenario, _WAITING_QUIETLY) if self._has_several_workers else scenario
 
     @contextmanager
     def _threads(self) -> Iterator[ThreadPoolExecutor]:
         with ThreadPoolExecutor(_MOST_WORKERS) as threads:
             try:
                 yield threads
+            except OutOfTime:
+                raise
             except BaseException:
                 # Or the error would wait for the other workers' runs to end.
                 self.job.stop.request()
                 raise
+
+
+def _with_defaults(scenario: Scenario, variables: dict[str, str]) -> Scenario:
+    """Sets those of the variables that neither the user nor the scenario has set."""
+    already_set = os.environ.keys() | dict(scenario.variables).keys()
+    return scenario.with_variables({name: variables[name] for name in variables.keys() - already_set})
+
+
+def _runs_in(scenario: Scenario) -> int:
+    return 2 if scenario.is_repeated else 1

@@ -2,18 +2,29 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from signal import Signals
-from typing import Any
+from typing import ClassVar, Self, TypeVar
+
+from msgspec import Struct
 
 from mlrepromutate.execution.model_calls import Calls
 from mlrepromutate.execution.resolving.resolution import Resolution
 from mlrepromutate.execution.trace import Trace
-from mlrepromutate.model.candidates import Edit
+from mlrepromutate.model.candidates import Edit, PlacedFile
 from mlrepromutate.model.report import Change, Execution
 from mlrepromutate.results.compare import Expectation
 from mlrepromutate.results.reader import ResultSet
 from mlrepromutate.results.rules import ReadingRules
+
+
+class Part(Struct, frozen=True, kw_only=True):
+    """A further part of the probe. The `install` of its module in probe/ gets the fields as a dict."""
+
+    module: ClassVar[str]
+
+
+SomePart = TypeVar("SomePart", bound=Part)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,33 +42,51 @@ class Ending:
 
 @dataclass(frozen=True, kw_only=True)
 class Scenario:
+    """Equal scenarios describe the same run, so a session makes it only once."""
+
     command: str
-    # Names the run's files under --log-dir.
-    label: str = "baseline"
+    # Names the run in the progress, and its files under --log-dir.
+    label: str = field(default="baseline", compare=False)
+
+    # Whole files that stand in for the project's, such as those of another commit. Edits apply on top.
+    files: tuple[PlacedFile, ...] = ()
     edits: tuple[Edit, ...] = ()
     # Files that the run must not find, as in a fresh clone.
     absent: tuple[str, ...] = ()
     # The command runs a second time, on top of what the first time left.
     is_repeated: bool = False
 
-    variables: Mapping[str, str] = field(default_factory=dict)
+    # Environment variables, as sorted pairs of name and value.
+    variables: tuple[tuple[str, str], ...] = ()
     # None is the user's own PYTHONHASHSEED, or else one that is the same in all runs.
     hash_seed: int | None = None
     # The packages of an environment to build and run in.
     environment: Resolution | None = None
-    # Further parts of the probe, by the name of their module, with their settings.
-    probe: Mapping[str, Any] = field(default_factory=dict)
+    # What the probe holds, changes or watches, in the order in which the parts are installed.
+    parts: tuple[Part, ...] = ()
     # Also looks for writes outside the workspace that the probe cannot see, such as a shell's.
     looks_outside: bool = False
 
     rules: ReadingRules = field(default_factory=ReadingRules)
     # A run whose results differ from these fails.
-    expected: Expectation | None = None
+    expected: Expectation | None = field(default=None, hash=False)
     timeout: float = float("inf")
     ending: Ending | None = None
-    may_fork: bool = False
+    # False where the scenario changes what a library does as it is imported.
+    may_fork: bool = True
     # A suite need not ask a model again what the unmutated project asked it.
     may_reuse_answers: bool = False
+
+    def with_variables(self, variables: Mapping[str, str]) -> Self:
+        return replace(self, variables=tuple(sorted({**dict(self.variables), **variables}.items())))
+
+    def with_parts(self, *parts: Part) -> Self:
+        """A part takes the place of an earlier one of the same kind."""
+        by_module = {part.module: part for part in (*self.parts, *parts)}
+        return replace(self, parts=tuple(by_module.values()))
+
+    def part(self, kind: type[SomePart]) -> SomePart | None:
+        return next((part for part in self.parts if isinstance(part, kind)), None)
 
 
 @dataclass(frozen=True)
@@ -77,6 +106,8 @@ class Run:
     calls: Calls = field(default_factory=Calls)
     is_forked: bool = False
     was_alone: bool = True
+    # Whether it had fewer threads than the user's own run.
+    had_thread_share: bool = False
     # Why this run, whether it passed or not, says nothing about the scenario.
     obstacle: str | None = None
     # By edited file, why the edit was not what ran.
@@ -95,11 +126,11 @@ class Run:
 
     @property
     def is_decisive(self) -> bool:
-        """Neither a fork nor another run beside it can be why it failed."""
-        return self.was_alone and not self.is_forked
+        """No shortcut can be why it failed: neither a fork, nor its threads, nor a run beside it."""
+        return self.was_alone and not (self.is_forked or self.had_thread_share)
 
     def how_it_failed(self) -> str:
-        """Follows a subject, such as "the command"."""
+        """The rest of a sentence that begins with a subject such as "the command"."""
         if self.obstacle:
             return f"could not be checked: {self.obstacle}"
         if self.execution.timed_out:

@@ -70,7 +70,8 @@ class LocalWorker:
     def run(self, scenario: Scenario) -> Run:
         self._open()
         try:
-            with self.workspace.mutated(self._hook.edits(scenario), scenario.absent) as files:
+            edits = self._hook.edits(scenario)
+            with self.workspace.mutated(edits, scenario.absent, files=scenario.files) as files:
                 stamps = self.workspace.stamps
                 sizes = {path: stamps[path].size for path in scenario.rules.appended_files if path in stamps}
                 run = self._run_once(scenario, files, {}, sizes)
@@ -143,7 +144,8 @@ class LocalWorker:
             written = self._note_written(scenario, before)
         trace = self._hook.trace()
         self._site_folders |= trace.site_folders
-        trace.outside_writes |= {path for path, _ in outside.items() ^ self._outside_stamps(scenario).items()}
+        unseen = {path for path, _ in outside.items() ^ self._outside_stamps(scenario).items()}
+        trace = replace(trace, outside_writes=trace.outside_writes | unseen)
         self.workspace.note_run(trace.read | trace.executed, written)
         was_cut_short = execution.return_code is None and not execution.timed_out
         if was_cut_short:
@@ -174,7 +176,7 @@ class LocalWorker:
         if watch:
             supervision = supervision._replace(has_shown_enough=watch.has_shown_enough)
         try:
-            if scenario.may_fork and self._warm and _starts_alike(scenario, self._warm[1]):
+            if self._warm and _can_fork_from(self._warm[1], scenario):
                 try:
                     limit = min(scenario.timeout, self._warm[1].timeout)
                     return self._warm[0].run(supervision._replace(timeout=limit)), True
@@ -233,11 +235,11 @@ class LocalWorker:
         return changed
 
 
-def _starts_alike(one: Scenario, other: Scenario) -> bool:
-    return all(
-        getattr(one, name) == getattr(other, name)
-        for name in ("command", "variables", "hash_seed", "environment", "probe")
-    )
+def _can_fork_from(warm: Scenario, scenario: Scenario) -> bool:
+    """A fork can add parts of the probe, but has the command and the variables of its interpreter."""
+    fixed_at_start = ("command", "variables", "hash_seed", "environment")
+    starts_alike = all(getattr(warm, name) == getattr(scenario, name) for name in fixed_at_start)
+    return scenario.may_fork and starts_alike and set(warm.parts) <= set(scenario.parts)
 
 
 def _compared(run: Run, scenario: Scenario) -> Run:

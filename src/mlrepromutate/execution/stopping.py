@@ -2,10 +2,11 @@
 
 import signal
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from mlrepromutate.model.errors import Interrupted
+from mlrepromutate.model.errors import Interrupted, OutOfTime
 
 ENDING_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
@@ -15,6 +16,8 @@ class Stop:
 
     def __init__(self) -> None:
         self.signal_number: int | None = None
+        # On the clock of `time.monotonic`.
+        self.deadline = float("inf")
 
     def request(self, signal_number: int = signal.SIGINT) -> None:
         self.signal_number = self.signal_number or signal_number
@@ -22,6 +25,8 @@ class Stop:
     def check(self) -> None:
         if self.signal_number is not None:
             raise Interrupted(self.signal_number)
+        if time.monotonic() > self.deadline:
+            raise OutOfTime
 
 
 @contextmanager
@@ -38,4 +43,5 @@ def stop_on_signals() -> Iterator[Stop]:
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
-    stop.check()
+    if stop.signal_number is not None:
+        raise Interrupted(stop.signal_number)

@@ -2,93 +2,101 @@
 
 from ast import literal_eval
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, TypeVar
+
+import msgspec
 
 
-class Preload(NamedTuple):
-    """The libraries, as (name, file), that the first process imported before any candidate executed."""
-
-    began: float
-    seconds: float
-    modules: tuple[tuple[str, str], ...]
+class Record(msgspec.Struct, frozen=True, array_like=True):
+    """One line of the log. The probe writes the class's tag, and then its fields in their order."""
 
 
-@dataclass
+class Started(Record, frozen=True, tag="started"):
+    prefix: str
+    site_folders: tuple[str, ...]
+    python_version: str
+
+
+Kind = TypeVar("Kind", bound=Record)
+
+
+@dataclass(frozen=True)
 class Trace:
     # The sys.prefix of every interpreter, and of those among them that executed project code.
-    prefixes: set[str] = field(default_factory=set)
-    project_prefixes: set[str] = field(default_factory=set)
-    site_folders: set[str] = field(default_factory=set)
+    prefixes: frozenset[str] = frozenset()
+    project_prefixes: frozenset[str] = frozenset()
+    site_folders: frozenset[str] = frozenset()
     python_version: str | None = None
     # The top-level names of the installed modules that were imported.
-    imported: set[str] = field(default_factory=set)
-    # The project's files: those that ran, those that were read before the run made them itself, those
-    # that were written from their start, and those to which that happened more than once.
-    executed: set[str] = field(default_factory=set)
-    read: set[str] = field(default_factory=set)
-    created: set[str] = field(default_factory=set)
-    rewritten: set[str] = field(default_factory=set)
+    imported: frozenset[str] = frozenset()
+    # The project's files that ran.
+    executed: frozenset[str] = frozenset()
+    # Its files that were read before the run had made them itself.
+    read: frozenset[str] = frozenset()
+    # Its files that were written from their start, and those to which that happened more than once.
+    created: frozenset[str] = frozenset()
+    rewritten: frozenset[str] = frozenset()
     # Target files that were executed or read, and files of the same name from outside the workspace.
-    used: set[str] = field(default_factory=set)
-    copies: set[str] = field(default_factory=set)
+    used: frozenset[str] = frozenset()
+    copies: frozenset[str] = frozenset()
     # Files outside the workspace that were written or removed, and fixed ports that were bound.
-    outside_writes: set[str] = field(default_factory=set)
-    ports: set[int] = field(default_factory=set)
+    outside_writes: frozenset[str] = frozenset()
+    ports: frozenset[int] = frozenset()
     # Interpreters that were started with -I, -E or -S, which keep the probe out.
-    isolated: set[str] = field(default_factory=set)
+    isolated: frozenset[str] = frozenset()
     # Whether project code may have run where the probe could not see it.
     is_blind: bool = False
-    # The tests in which each marked key executed; "" stands for outside any test.
-    hits: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
-    # Keys that could not be marked, and files that executed without their marks.
-    unmarked: set[str] = field(default_factory=set)
-    # Keys that are parameter defaults in a file that was loaded.
-    defaults: set[str] = field(default_factory=set)
     # The markers that edits left; see engine/hook.py.
-    markers: set[str] = field(default_factory=set)
-    preload: Preload | None = None
-    # By kind and in their order, the records that only one question reads.
-    records: dict[str, list[Any]] = field(default_factory=lambda: defaultdict(list))
+    markers: frozenset[str] = frozenset()
+    # All other lines of the log, by their tag. Read them with `all`.
+    _lines: Mapping[str, Sequence[Any]] = field(default_factory=dict, repr=False)
+
+    def all(self, kind: type[Kind]) -> list[Kind]:
+        """The records of one kind, in the order in which they were logged."""
+        lines = self._lines.get(str(kind.__struct_config__.tag), ())
+        return [msgspec.convert(line, kind) for line in lines]
+
+
+# The tags whose one value goes into a set of the trace, and the name of that set.
+_SETS = {
+    "project": "project_prefixes",
+    "imported": "imported",
+    "executed": "executed",
+    "read": "read",
+    "created": "created",
+    "rewritten": "rewritten",
+    "used": "used",
+    "copy": "copies",
+    "outside_write": "outside_writes",
+    "port": "ports",
+    "isolated": "isolated",
+}
 
 
 def read_trace(log: Path) -> Trace:
-    trace = Trace()
-    sets: dict[str, set[Any]] = {
-        "project": trace.project_prefixes,
-        "imported": trace.imported,
-        "executed": trace.executed,
-        "created": trace.created,
-        "rewritten": trace.rewritten,
-        "used": trace.used,
-        "copy": trace.copies,
-        "outside_write": trace.outside_writes,
-        "port": trace.ports,
-        "isolated": trace.isolated,
-        "unmarked": trace.unmarked,
-        "default": trace.defaults,
-    }
+    sets: dict[str, set[Any]] = defaultdict(set)
+    others: dict[str, list[Any]] = defaultdict(list)
     with log.open(errors="replace") as lines:
         for line in lines:
             try:
-                kind, *values = literal_eval(line)
+                record = literal_eval(line)
             except (SyntaxError, ValueError):
-                kind = "blind"  # A process was ended in the middle of a line.
-            if kind in sets:
-                sets[kind].add(values[0])
-            elif kind == "read":
-                trace.read |= {values[0]} - trace.created
-            elif kind == "hit":
-                trace.hits[values[0]].add(values[1])
-            elif kind == "started":
-                trace.prefixes.add(values[0])
-                trace.site_folders.update(values[1])
-                trace.python_version = values[2]
-            elif kind == "preload":
-                trace.preload = min(filter(None, [trace.preload, Preload(*values)]))
-            elif kind == "blind":
-                trace.is_blind = True
-            else:
-                trace.records[kind].append(tuple(values))
-    return trace
+                record = ("blind",)  # A process was ended in the middle of a line.
+            tag = record[0]
+            if tag not in _SETS:
+                others[tag].append(record)
+            elif not (tag == "read" and record[1] in sets["created"]):
+                sets[_SETS[tag]].add(record[1])
+    started = [msgspec.convert(line, Started) for line in others["started"]]
+    frozen: dict[str, Any] = {name: frozenset(values) for name, values in sets.items()}
+    return Trace(
+        prefixes=frozenset(one.prefix for one in started),
+        site_folders=frozenset(folder for one in started for folder in one.site_folders),
+        python_version=started[-1].python_version if started else None,
+        is_blind="blind" in others,
+        _lines=dict(others),
+        **frozen,
+    )

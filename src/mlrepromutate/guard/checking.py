@@ -2,39 +2,31 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from msgspec import structs
 
-from mlrepromutate.engine.baseline import start_of, watched
-from mlrepromutate.engine.job import Job
-from mlrepromutate.engine.runner import open_runner
+from mlrepromutate.engine.baseline import start_of, unbuffered
 from mlrepromutate.engine.scenario import Ending, Run, Scenario
+from mlrepromutate.engine.session import Session
 from mlrepromutate.execution.command import checked_command
 from mlrepromutate.execution.shell import only_call
 from mlrepromutate.guard.circumstances import circumstances_of, differences
 from mlrepromutate.guard.guard_file import Guard, load_guards
 from mlrepromutate.guard.portable import with_root
 from mlrepromutate.model.errors import MLReproMutateError
-from mlrepromutate.model.options import DEFAULT_TIMEOUT, Options
+from mlrepromutate.model.guard import CheckedClaim, CheckedGuard, GuardCheck
+from mlrepromutate.model.options import DEFAULT_TIMEOUT, CheckSettings, Options
 from mlrepromutate.model.text import some_of
-from mlrepromutate.results.claims import result_named, stated_numbers
+from mlrepromutate.results.claims import StatedNumber, result_named, stated_numbers
+from mlrepromutate.results.logs import end_of_output
 from mlrepromutate.results.paths import GUARD_FILE
+from mlrepromutate.results.readings import Results, names_matching
 from mlrepromutate.results.rules import ReadingRules
 
 # Under --for, the next result may take this long, plus so many times the recorded seconds.
 _LEAST_STALL_SECONDS = 30
 _STALL_PER_SECOND = 10
-
-
-class GuardCheck(NamedTuple):
-    command: str
-    run: Run
-    compared: int
-    # How the circumstances differ from the recording; None where it did not store them.
-    differences: list[str] | None
 
 
 def chosen_guards(root: Path, names: Sequence[str]) -> dict[str, Guard]:
@@ -54,41 +46,89 @@ def chosen_guards(root: Path, names: Sequence[str]) -> dict[str, Guard]:
     return {name: recorded[name] for name in names or recorded}
 
 
-def check(job: Job, guard: Guard) -> GuardCheck:
-    """Raises where the run shows neither that the results hold nor that they moved."""
+def check(session: Session, settings: CheckSettings) -> GuardCheck:
+    """Raises where a run shows neither that the results hold nor that they moved."""
+    chosen = chosen_guards(session.root, settings.name)
+    numbers = stated_numbers(session.root, session.options.claim)
+    checked: list[CheckedGuard] = []
+    results: Results = {}
+    for name, guard in chosen.items():
+        scenario = _scenario_of(guard, session.root, session.options.timeout or float("inf"))
+        run = _run(session, guard, scenario)
+        checked.append(_checked(name, guard, scenario, run, session.root))
+        results = run.results.values | results
+    holds = all(one.holds for one in checked)
+    # A result that is missing may be that of another guard, or of a run that failed.
+    if settings.name or not holds:
+        numbers = [number for number in numbers if names_matching(number.name, results)]
+    claims = tuple(_checked_claim(number, results) for number in numbers)
+    return GuardCheck(
+        holds=holds and all(claim.holds for claim in claims),
+        changes=tuple(change for one in checked for change in one.changes),
+        guards=tuple(checked),
+        claims=claims,
+    )
+
+
+def _run(session: Session, guard: Guard, scenario: Scenario) -> Run:
     mode = "sandbox" if guard.needs_a_sandbox else "in-place"
-    options = structs.replace(_with_paths_of(guard, job.options), execution_mode=mode, scheduler=None)
-    scenario = _scenario_of(guard, job.root, options.timeout or float("inf"))
-    with open_runner(replace(job, options=options), most_workers=1) as runner:
-        run = runner.run(scenario)
+    options = structs.replace(_with_paths_of(guard, session.options), execution_mode=mode)
+    with session.under(options) as its_session:
+        [run] = its_session.run_plainly([scenario])
     if run.obstacle:
         raise MLReproMutateError(run.obstacle)
     if run.execution.timed_out and run.execution.duration_seconds >= scenario.timeout:
         raise MLReproMutateError(f"the command ran past --timeout ({scenario.timeout:g} s)")
-    then, differing = guard.recorded_with, None
+    return run
+
+
+def _checked(name: str, guard: Guard, scenario: Scenario, run: Run, root: Path) -> CheckedGuard:
+    then, differing, problem = guard.recorded_with, None, None
     if not run.passed and then.processor is not None:
-        differing = list(differences(then, circumstances_of(run, job.root, then.files)))
-    return GuardCheck(scenario.command, run, len(guard.expectation().values), differing)
+        differing = tuple(differences(then, circumstances_of(run, root, then.files)))
+    if run.execution.timed_out:
+        problem = "stalled before the recorded results had come"
+    elif not (run.passed or run.moved):
+        problem = run.how_it_failed()
+    return CheckedGuard(
+        name=name,
+        command=scenario.command,
+        holds=run.passed,
+        compared=len(guard.expectation().values),
+        changes=run.moved,
+        was_cut_short=run.was_cut_short,
+        problem=problem,
+        output=end_of_output(run.execution) if problem else "",
+        differences=differing,
+    )
 
 
-def in_place_of_the_check(job: Job) -> tuple[Options, Scenario] | None:
-    """Where the command is the check of one guard, `run` can run the recorded command itself, with all its
-    shortcuts.
+def _checked_claim(number: StatedNumber, results: Results) -> CheckedClaim:
+    value = results[result_named(number.name, results, f"the claim at {number.place}")]
+    return CheckedClaim(
+        place=number.place, name=number.name, stated=str(number), value=value, holds=number.is_true_of(value)
+    )
+
+
+def in_place_of_the_check(root: Path, options: Options) -> tuple[Options, Scenario] | None:
+    """If the command is the check of one guard: the options and the scenario of the recorded command.
+
+    `run` can then run that command itself, with all its shortcuts.
     """
-    options, names = job.options, _names_in(job.options.command or "")
+    names = _names_in(options.command or "")
     if names is None:
         return None
     try:
-        guard, *others = chosen_guards(job.root, names).values()
+        guard, *others = chosen_guards(root, names).values()
         if others or (guard.needs_a_sandbox and options.execution_mode == "in-place"):
             return None
-        if not _claims_follow_from(guard.results, job):
+        if not _claims_follow_from(guard.results, root, options):
             return None
         limit = options.timeout or DEFAULT_TIMEOUT + _STALL_PER_SECOND * (guard.for_seconds or 0)
-        scenario = _scenario_of(guard, job.root, limit)
+        scenario = _scenario_of(guard, root, limit)
     except MLReproMutateError:
         return None  # The check itself will say what is wrong.
-    return _with_paths_of(guard, options), watched(scenario, scenario.ending)
+    return _with_paths_of(guard, options), unbuffered(scenario)
 
 
 def _scenario_of(guard: Guard, root: Path, timeout: float) -> Scenario:
@@ -130,6 +170,8 @@ def _names_in(command: str) -> list[str] | None:
     return None
 
 
-def _claims_follow_from(recorded: Mapping[str, bool | int | float | str], job: Job) -> bool:
-    numbers = stated_numbers(job.root, job.options.claim)
+def _claims_follow_from(
+    recorded: Mapping[str, bool | int | float | str], root: Path, options: Options
+) -> bool:
+    numbers = stated_numbers(root, options.claim)
     return all(n.is_true_of(recorded[result_named(n.name, dict(recorded), n.place)]) for n in numbers)

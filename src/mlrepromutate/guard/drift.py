@@ -5,20 +5,16 @@ from collections.abc import Sequence
 from typing import NamedTuple, TypeGuard
 
 from mlrepromutate.model.report import Value
-from mlrepromutate.results.compare import ROUNDING, has_many_digits, last_digit, stable_results
+from mlrepromutate.results.compare import GENEROSITY, ROUNDING, agreement_of, has_many_digits, last_digit
 from mlrepromutate.results.noise import names_a_metric
 from mlrepromutate.results.ranking import array_of, is_echo
 from mlrepromutate.results.readings import Results, is_hash, is_summary, series_of
 
-# A few samples understate drift, so a tolerance is this many times the largest that was seen.
-GENEROSITY = 6
-# Runs on one machine that differ by less than this share differ as rounding does.
-_MOST_ROUNDING = 1e-4
 # A small result is often a difference of 32-bit floats near 1, and so may drift as far as those do.
 _ROUNDING_NEAR_ONE = 1e-6
 
 
-class Selection(NamedTuple):
+class KeptResults(NamedTuple):
     kept: Results
     # For the kept results that need more than the usual tolerance.
     drift: dict[str, float]
@@ -27,13 +23,8 @@ class Selection(NamedTuple):
     unportable: list[str]
 
 
-def select_results(repeats: Sequence[Results], machines: Sequence[Results]) -> Selection:
-    first = repeats[0]
-    snapped = [
-        {n: first[n] if _differ_by_rounding(first.get(n), v) else v for n, v in run.items()}
-        for run in repeats
-    ]
-    stable: Results = {name: value for name, value in stable_results(snapped).items() if value is not None}
+def select_results(repeats: Sequence[Results], machines: Sequence[Results]) -> KeptResults:
+    stable = agreement_of(repeats).expected.values
     others = [*repeats[1:], *machines]
     seen = {name: _largest_move(value, [run.get(name) for run in others]) for name, value in stable.items()}
     drift = _tolerances(stable, {name: move for name, move in seen.items() if move is not None})
@@ -46,7 +37,7 @@ def select_results(repeats: Sequence[Results], machines: Sequence[Results]) -> S
         return not (_is_number(value) and drift.get(name, 0) > max(abs(value), 1e-3))
 
     kept: Results = {name: value for name, value in stable.items() if is_portable(name, value)}
-    return Selection(
+    return KeptResults(
         kept,
         {name: tolerance for name, tolerance in drift.items() if name in kept},
         [name for name in dict.fromkeys(name for run in repeats for name in run) if name not in stable],
@@ -112,14 +103,6 @@ def _largest_move(value: Value, others: Sequence[Value]) -> float | None:
         if _is_number(value) and len(numbers) == len(others)
         else None
     )
-
-
-def _differ_by_rounding(one: Value, other: Value) -> bool:
-    if not (isinstance(one, float) and isinstance(other, float)):
-        return False
-    digit = min(last_digit(one), last_digit(other))
-    is_tipped = abs(one - other) < 1.5 * digit <= 1e-3 * abs(one)
-    return is_tipped or abs(one - other) <= _MOST_ROUNDING * abs(one)
 
 
 def _is_metric(name: str, value: Value) -> bool:

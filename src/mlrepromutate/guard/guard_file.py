@@ -15,7 +15,6 @@ from mlrepromutate.sources.decoding import decode
 from mlrepromutate.workspace.atomic import write_atomically
 
 FORMAT_VERSION = 2
-DEFAULT_NAME = "default"
 
 
 class Circumstances(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):

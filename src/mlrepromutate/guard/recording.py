@@ -2,123 +2,132 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 from msgspec import structs
 
 from mlrepromutate.engine import machines
-from mlrepromutate.engine.baseline import following, plain_scenario, report_on_results
-from mlrepromutate.engine.job import Job
-from mlrepromutate.engine.outside import warn_of_writes
-from mlrepromutate.engine.runner import Runner, open_runner
+from mlrepromutate.engine.baseline import Baseline
 from mlrepromutate.engine.saved_state import left_for_the_next_run, warn_of_saved_state
 from mlrepromutate.engine.scenario import Run, Scenario
-from mlrepromutate.engine.steps import Steps
+from mlrepromutate.engine.session import Session
 from mlrepromutate.execution.shell import is_plain_python
 from mlrepromutate.guard.circumstances import circumstances_of
-from mlrepromutate.guard.drift import Selection, could_catch_a_change, select_results
-from mlrepromutate.guard.guard_file import Guard, save_guard
+from mlrepromutate.guard.drift import KeptResults, could_catch_a_change, select_results
+from mlrepromutate.guard.guard_file import Guard, load_guards, save_guard
 from mlrepromutate.guard.portable import without_root
 from mlrepromutate.model.errors import MLReproMutateError
 from mlrepromutate.model.events import Notice
+from mlrepromutate.model.guard import GuardRecording
+from mlrepromutate.model.options import RecordSettings
 from mlrepromutate.model.text import count_of, some_of
-from mlrepromutate.results.compare import ROUNDING
+from mlrepromutate.results.compare import ROUNDING, Expectation
 from mlrepromutate.results.logs import end_of_output
 from mlrepromutate.results.ranking import headline_first
 from mlrepromutate.results.readings import Results
 
 
-class Recording(NamedTuple):
-    guard: Guard
-    selection: Selection
-    # The machines that were imitated, in words.
-    machines: list[str]
-
-
-def record(job: Job, name: str, old: Guard | None, runs: int, *, this_machine: bool) -> Recording:
-    """Writes the guard, or raises and leaves the file as it was. The user's edits of `old` are kept."""
-    options = job.options
-    steps = Steps(job, runs + (0 if this_machine else 1 + len(machines.older_processors())))
-    with open_runner(job, most_workers=1) as runner:
-        plain = replace(plain_scenario(job), timeout=options.timeout or float("inf"))
-        plain, repeats = _repeats(runner, steps, plain, runs)
-        first = repeats[0]
-        warn_of_saved_state(job, plain.command, first)
-        others = {} if this_machine else _other_machines(runner, steps, plain, first)
+def record(session: Session, settings: RecordSettings) -> GuardRecording:
+    """Writes the guard, or raises and leaves the file as it was. The user's edits of an old one are kept."""
+    options, old = session.options, load_guards(session.root).get(settings.name)
+    session.expect(settings.runs + (0 if settings.this_machine else 1 + len(machines.older_processors())))
+    # A guard has no time limit unless the user sets one.
+    plain = replace(session.plain, timeout=options.timeout or float("inf"), is_repeated=True)
+    baseline = session.baseline_of(plain)
+    _passed(baseline.shown)
+    scenario, repeats = _repeats(session, baseline, settings.runs)
+    first = repeats[0]
+    warn_of_saved_state(session.job, scenario.command, first)
+    others = {} if settings.this_machine else _other_machines(session, scenario, first)
     guard = structs.replace(
         old or Guard(command="", results={}),
-        command=without_root(plain.command, job.root),
+        command=without_root(scenario.command, session.root),
         result=options.result,
         for_seconds=options.for_seconds,
         link=options.link,
         exclude=options.exclude,
-        reading=plain.rules.version,
-        appended_files=plain.rules.appended_files,
-        saved_state=plain.absent,
+        reading=scenario.rules.version,
+        appended_files=scenario.rules.appended_files,
+        saved_state=scenario.absent,
         drift={},
-        recorded_with=circumstances_of(first, job.root),
+        recorded_with=circumstances_of(first, session.root),
     )
     selection = _selected(guard, repeats, list(others.values()))
     guard = structs.replace(guard, results=selection.kept, drift=selection.drift)
-    save_guard(job.root, name, guard)
-    return Recording(guard, selection, list(others))
-
-
-def _repeats(runner: Runner, steps: Steps, plain: Scenario, runs: int) -> tuple[Scenario, list[Run]]:
-    """The second run finds what the first left, which shows logs that grow and state that is taken up."""
-    job = runner.job
-    steps.begin("running it twice", 2)
-    second = _passed(runner.run(replace(plain, is_repeated=True, looks_outside=True)))
-    first = second.earlier or second
-    report_on_results(job, plain.rules, first.results)
-    warn_of_writes(job, first.trace.outside_writes, first.trace.outside_writes & second.trace.outside_writes)
-    state = left_for_the_next_run(job.root, second) if job.options.execution_mode == "sandbox" else []
-    plain = replace(
-        plain, absent=tuple(state), rules=structs.replace(plain.rules, appended_files=second.appended)
+    save_guard(session.root, settings.name, guard)
+    is_renewed = old is not None and old.command == guard.command
+    return GuardRecording(
+        command=scenario.command,
+        name=settings.name,
+        runs=settings.runs,
+        for_seconds=guard.for_seconds,
+        results=selection.kept,
+        drift=selection.drift,
+        unstable=tuple(selection.unstable),
+        unportable=tuple(selection.unportable),
+        machines=tuple(others),
+        saved_state=guard.saved_state,
+        replaced_command=old.command if old and not is_renewed else None,
+        changes=Expectation(dict(old.results)).changes(selection.kept) if old and is_renewed else (),
     )
-    found_the_same = not second.appended and not any((job.root / path).exists() for path in state)
-    # The last run is left for another hash seed.
-    repeats = ([first] if state else [first, second])[: runs - 1] if found_the_same else []
-    while len(repeats) < runs:
-        steps.begin("running it again")
-        scenario = following(job, plain, repeats[0]) if repeats and plain.ending else plain
-        run = runner.run(
-            replace(scenario, hash_seed=machines.other_hash_seed(len(repeats)) if repeats else None)
-        )
-        if run.failed and plain.absent and not repeats:
+
+
+def _repeats(session: Session, baseline: Baseline, count: int) -> tuple[Scenario, list[Run]]:
+    """The scenario as checks will run it, and `count` runs of it.
+
+    The baseline's first run was made again on top of what it left. That shows logs that grow, and state
+    that a later run takes up.
+    """
+    on_top = _passed(baseline.on_top or baseline.shown)
+    in_sandbox = session.options.execution_mode == "sandbox"
+    state = left_for_the_next_run(session.root, on_top) if in_sandbox else []
+    scenario = replace(
+        baseline.scenario,
+        absent=tuple(state),
+        rules=structs.replace(baseline.scenario.rules, appended_files=on_top.appended),
+        timeout=session.options.timeout or float("inf"),
+    )
+    repeats: list[Run] = []
+    if not on_top.appended and not any((session.root / path).exists() for path in state):
+        # These runs found what a check will find.
+        repeats = [*baseline.runs] if state else [*baseline.runs, on_top]
+    elif state and scenario.ending:
+        # What comes first without the saved state is not known yet.
+        scenario = replace(scenario, ending=session.plain.ending)
+    while len(repeats) < count:
+        hash_seed = machines.other_hash_seed(len(repeats)) if repeats else None
+        [run] = session.run_plainly([replace(scenario, hash_seed=hash_seed)])
+        if run.failed and scenario.absent and not repeats:
             # The command needs these files, so they are more than saved state.
-            plain = replace(plain, absent=())
+            scenario = replace(scenario, absent=())
         else:
             repeats.append(_passed(run))
-    return plain, repeats
+    return scenario, repeats[:count]
 
 
-def _other_machines(runner: Runner, steps: Steps, plain: Scenario, first: Run) -> dict[str, Run]:
-    job, threads = runner.job, machines.other_thread_count()
-    computes = first.trace.imported or first.trace.is_blind or not is_plain_python(plain.command)
+def _other_machines(session: Session, scenario: Scenario, first: Run) -> dict[str, Run]:
+    threads = machines.other_thread_count()
+    computes = first.trace.imported or first.trace.is_blind or not is_plain_python(scenario.command)
     processors = machines.older_processors() if computes else []
-    if computes and (
-        note := machines.why_blas_stays() if processors else "no older processor can be imitated here"
-    ):
-        job.emit(Notice(f"{note[0].upper()}{note[1:]}."))
-    scenario = replace(following(job, plain, first) if plain.ending else plain, label="other-machine")
+    note = machines.why_blas_stays() if processors else "No older processor can be imitated here"
+    if computes and note:
+        session.emit(Notice(f"{note}."))
+    scenario = replace(scenario, label="other-machine")
     wanted = {count_of(threads, "thread"): machines.as_other_machine(scenario, first.trace, threads, None)}
     for processor in processors:
         wanted[f"{processor} only"] = machines.as_other_machine(scenario, first.trace, None, processor)
     runs = {}
-    for title, other in wanted.items():
-        steps.begin(f"as a machine with {title}")
-        if (run := runner.run(other)).passed:
+    for title, run in zip(wanted, session.run(list(wanted.values())), strict=True):
+        if run.passed:
             runs[title] = run
         else:
-            job.warn(
+            session.warn(
                 f"As on a machine with {title}, the command {run.how_it_failed()}. "
                 "Its guard may fail there too."
             )
     return runs
 
 
-def _selected(guard: Guard, repeats: Sequence[Run], others: Sequence[Run]) -> Selection:
+def _selected(guard: Guard, repeats: Sequence[Run], others: Sequence[Run]) -> KeptResults:
     all_values = [
         {n: v for n, v in run.results.values.items() if not guard.ignores(n)} for run in [*repeats, *others]
     ]
@@ -151,7 +160,7 @@ def _passed(run: Run) -> Run:
     return run
 
 
-def _why_nothing_is_kept(selection: Selection, guard: Guard, runs: int) -> str:
+def _why_nothing_is_kept(selection: KeptResults, guard: Guard, runs: int) -> str:
     left = (
         f", and {some_of(headline_first(selection.kept), 3)} alone could catch no change"
         if selection.kept

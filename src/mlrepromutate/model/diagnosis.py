@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from mlrepromutate.model.answer import Answer
 from mlrepromutate.model.report import Change
 
 SCHEMA_VERSION = 1
@@ -57,13 +58,14 @@ class Cause(Struct, frozen=True, kw_only=True):
         return self.target and f"{self.target}{in_cell}:{self.line}"
 
 
-class Diagnosis(Struct, frozen=True, kw_only=True):
+class Diagnosis(Answer, frozen=True, kw_only=True):
     kind: Literal["diagnose"] = "diagnose"
     schema_version: int = SCHEMA_VERSION
     command: str
-    repeats: bool
-    causes: tuple[Cause, ...]
-    runs: int
+    # Null where the diagnosis ended before this was known.
+    repeats: bool | None = None
+    causes: tuple[Cause, ...] = ()
+    runs: int = 0
     # The results that were compared: one name for each series or saved array.
     results: tuple[str, ...] = ()
     # Why a cause may have been missed, and the sources that the circumstances leave no way to vary.
@@ -71,8 +73,7 @@ class Diagnosis(Struct, frozen=True, kw_only=True):
     not_varied: tuple[str, ...] = ()
     # The diff that runs have proven, where one was asked for.
     patch: str | None = None
-    warnings: tuple[str, ...] = ()
 
     @property
     def passes_strictly(self) -> bool:
-        return all(cause.source in ("threads", "processor") for cause in self.causes)
+        return self.complete and all(cause.source in ("threads", "processor") for cause in self.causes)

@@ -1,4 +1,4 @@
-"""The two ways in which a command ends early."""
+"""The ways in which a command ends early."""
 
 
 class MLReproMutateError(Exception):
@@ -11,3 +11,10 @@ class Interrupted(KeyboardInterrupt):
     def __init__(self, signal_number: int) -> None:
         super().__init__(signal_number)
         self.signal_number = signal_number
+
+
+class OutOfTime(Interrupted):
+    """--budget ended the work. Everything stops and cleans up as it does after a signal."""
+
+    def __init__(self) -> None:
+        super().__init__(0)

@@ -30,7 +30,7 @@ class Planned(Struct, frozen=True):
 
 
 class Progressed(Struct, frozen=True):
-    """A step of `diagnose`, `spread` or `guard record` begins. `runs` and `seconds` are estimates."""
+    """A run begins. `step` is its scenario's label; `runs` and `seconds_left` are estimates."""
 
     step: str
     runs_done: int

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from msgspec import Struct, field, structs
 
+from mlrepromutate.model.answer import Answer
 from mlrepromutate.model.candidates import SCHEMA_VERSION, Candidate, Skipped
 
 Value = bool | int | float | str | None
@@ -126,9 +127,10 @@ class OperatorInfo(Struct, frozen=True, kw_only=True):
     configuration: dict[str, Any] = field(default_factory=dict)
 
 
-class Report(Struct, frozen=True, kw_only=True):
+class Report(Answer, frozen=True, kw_only=True):
     """A run. Where `complete` is false, `mutations` holds only those that were finished."""
 
+    kind: Literal["run"] = "run"
     schema_version: int = SCHEMA_VERSION
     generated_at_utc: str
     complete: bool
@@ -140,7 +142,6 @@ class Report(Struct, frozen=True, kw_only=True):
     operator: OperatorInfo
     summary: Summary
     baseline_failure: str | None = None
-    warnings: tuple[str, ...] = ()
     files_written: tuple[str, ...] = ()
     skipped: tuple[Skipped, ...] = ()
     mutations: tuple[Mutation, ...]

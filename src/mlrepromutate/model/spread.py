@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from mlrepromutate.model.answer import Answer
+
 SCHEMA_VERSION = 1
 # To detect P(A > B) = 0.75, with both kinds of error at 5% (Bouthillier et al., MLSys 2021).
 SEEDS_FOR_A_COMPARISON = 29
@@ -56,23 +58,23 @@ class FailedSeed(Struct, frozen=True, kw_only=True):
     reason: str
 
 
-class Spread(Struct, frozen=True, kw_only=True):
+class Spread(Answer, frozen=True, kw_only=True):
     """Each of `seeds` is what the project's first seed became in one run, or else that run's number."""
 
     kind: Literal["spread"] = "spread"
     schema_version: int = SCHEMA_VERSION
     command: str
-    seeds: tuple[int, ...]
+    seeds: tuple[int, ...] = ()
     # The ids of the candidates that were changed, and where they and the command's own seeds stand.
-    mutated: tuple[str, ...]
+    mutated: tuple[str, ...] = ()
     places: tuple[str, ...] = ()
-    results: tuple[ResultSpread, ...]
     curves: tuple[CurveSpread, ...] = ()
+    results: tuple[ResultSpread, ...] = ()
     comparisons: tuple[Comparison, ...] = ()
     claims: tuple[JudgedClaim, ...] = ()
     failed: tuple[FailedSeed, ...] = ()
-    warnings: tuple[str, ...] = ()
 
     @property
     def holds(self) -> bool:
-        return all(claim.holds for claim in self.claims) and all(pair.holds for pair in self.comparisons)
+        claims_hold = all(claim.holds for claim in self.claims)
+        return self.complete and claims_hold and all(pair.holds for pair in self.comparisons)

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from mlrepromutate.engine.job import Job
+from mlrepromutate.engine.session import Session
 from mlrepromutate.model.errors import MLReproMutateError
-from mlrepromutate.mutation.scorer import Scorer, Scores, is_kill, open_scorer
+from mlrepromutate.mutation.scorer import Scorer, Scores, is_kill
 from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.prompts.project_prompts import project_prompts
 from mlrepromutate.sources.prompts.prompt_text import PromptText
@@ -37,18 +37,19 @@ class Calibration(NamedTuple):
     trials: list[Trial]
 
 
-def calibrate(job: Job) -> Iterator[Calibration]:
+def calibrate(session: Session) -> Iterator[Calibration]:
     """One for each prompt. Raises where the scorer fails, since that is neither a catch nor a miss."""
-    project = Project(job.root, job.options)
+    project = Project(session.root, session.options)
     prompts = [prompt for prompt in project.shared(project_prompts) if (prompt.value or "").strip()]
     if not prompts:
         reasons = [f"{skipped.path}: {skipped.reason}" for skipped in project.skipped]
         raise MLReproMutateError(
             f"found no prompt to calibrate on; {'; '.join(reasons) or 'name one with --prompt'}"
         )
-    with open_scorer(job, {prompt.document.path for prompt in prompts}) as scorer:
-        for prompt in prompts:
-            yield _calibration(prompt, scorer, job.options.min_drop)
+    session.will_edit(prompt.document.path for prompt in prompts)
+    scorer = Scorer(session)
+    for prompt in prompts:
+        yield _calibration(prompt, scorer, session.options.min_drop)
 
 
 def _calibration(prompt: PromptText, scorer: Scorer, min_drop: float) -> Calibration:

@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import structs
 
+from mlrepromutate.engine.baseline import compare
 from mlrepromutate.engine.scenario import Run
 from mlrepromutate.execution.resolving.resolution import moved_versions
 from mlrepromutate.model.candidates import Mutant
@@ -14,7 +15,6 @@ from mlrepromutate.mutation.advice import advise
 from mlrepromutate.mutation.failure import failed_tests
 from mlrepromutate.mutation.plan import Plan, SeedNoise
 from mlrepromutate.mutation.verdicts import Verdict
-from mlrepromutate.results.compare import changes_between
 from mlrepromutate.results.ranking import headline_first, most_telling_first
 
 _MOST_CHANGES = 20
@@ -79,7 +79,7 @@ def shortened(execution: Execution) -> Execution:
 def _changes_in_any(runs: Sequence[Run], mutant: Mutant, plan: Plan) -> Sequence[Change]:
     """A random mutant can match the baseline by chance in most of its runs, and fail a guard in another."""
     for run in reversed(runs):
-        if run.passed and (changes := changes_between(plan.baseline.stable, run.results.values)):
+        if run.passed and (changes := compare(plan.baseline, run)):
             return changes
         if run.moved and mutant.is_random:
             return most_telling_first(run.moved)

@@ -3,6 +3,7 @@
 import re
 
 from mlrepromutate.engine.scenario import Run
+from mlrepromutate.execution.trace import Record
 from mlrepromutate.model.report import Cause
 from mlrepromutate.results.logs import without_escapes
 
@@ -26,6 +27,14 @@ _UNITTEST_TEST = re.compile(r"^(?:FAIL|ERROR): (\w+) \(([\w.]+)\)", re.M)
 _UNITTEST_END = re.compile(r"^FAILED \((failures|errors|unexpected)", re.M)
 
 
+class FailedTest(Record, frozen=True, tag="failed_test"):
+    name: str
+
+
+class EndOfTest(Record, frozen=True, tag="test_ending"):
+    cause: Cause
+
+
 def cause_of(run: Run) -> Cause:
     """Where several tests fail, one failed check among them is enough."""
     status, output = run.execution.return_code or 0, _output(run)
@@ -33,8 +42,8 @@ def cause_of(run: Run) -> Cause:
         return "check"
     if status < 0 or status in _CRASH_STATUSES or _FATAL.search(output):
         return "crash"
-    if endings := run.trace.records.get("test_ending"):
-        return "check" if ("check",) in endings else "crash"
+    if endings := run.trace.all(EndOfTest):
+        return "check" if EndOfTest("check") in endings else "crash"
     if ending := _UNITTEST_END.search(output):
         return "crash" if ending[1] == "errors" else "check"
     exception = None if failed_tests(run) else last_exception(run)
@@ -42,7 +51,7 @@ def cause_of(run: Run) -> Cause:
 
 
 def failed_tests(run: Run) -> tuple[str, ...]:
-    names = [name for (name,) in run.trace.records.get("failed_test", ())]
+    names = [test.name for test in run.trace.all(FailedTest)]
     for test, place in _UNITTEST_TEST.findall(_output(run)):
         names.append(place if place.endswith(f".{test}") else f"{place}.{test}")
     return tuple(dict.fromkeys(names))

@@ -2,12 +2,12 @@
 
 from bisect import bisect_left, insort
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from mlrepromutate.engine.reach import Reach
 from mlrepromutate.model.candidates import Edit, Mutant
 
-Batch = tuple[Mutant, ...]
+Batch = Sequence[Mutant]
 
 
 def batches_of(mutants: Iterable[Mutant], reach: Mapping[str, Reach]) -> list[Batch]:

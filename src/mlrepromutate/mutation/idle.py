@@ -3,12 +3,11 @@
 from collections.abc import Mapping, Sequence
 
 from mlrepromutate.engine.baseline import Baseline
-from mlrepromutate.engine.reach import NEVER, Reach, Sites, reach_from
-from mlrepromutate.engine.runner import Runner
+from mlrepromutate.engine.reach import NEVER, Hit, LoadedDefault, Reach, Sites, reach_from
+from mlrepromutate.engine.session import Session
 from mlrepromutate.execution.shell import is_plain_python, words
 from mlrepromutate.execution.trace import Trace
 from mlrepromutate.model.candidates import Mutant
-from mlrepromutate.model.events import Notice
 from mlrepromutate.mutation.traps import files_that_do_not_matter
 
 _CODE = (".py", ".ipynb", ".sh", ".bash")
@@ -17,19 +16,14 @@ _UNUSED_DATA = Reach(None, is_idle=True)
 
 
 def reach_of_candidates(
-    runner: Runner, baseline: Baseline, sites: Sites, mutants: Sequence[Mutant]
+    session: Session, baseline: Baseline, sites: Sites, trace: Trace, mutants: Sequence[Mutant]
 ) -> dict[str, Reach]:
-    """By candidate id; one that is missing has an unknown reach."""
-    job, trace, command = runner.job, baseline.probed, baseline.scenario.command
-    if trace is None:
-        job.emit(
-            Notice("The command fails under the probe, so which candidates execute is unknown.", "detail")
-        )
-        return {}
+    """By candidate id; one that is missing has an unknown reach. `trace` is that of a run with marks."""
+    command, is_plain = baseline.scenario.command, session.options.plain
     reach = reach_from(sites, trace)
     sees_all = is_plain_python(command) and trace.prefixes and not trace.is_blind
     opened = trace.used | {word.removeprefix("./") for word in words(command)}
-    exposed = set() if job.options.plain else _open_to_reflection(mutants, reach, trace)
+    exposed = set() if is_plain else _open_to_reflection(mutants, reach, trace)
     doubtful = []
     for mutant in mutants:
         candidate = mutant.candidate
@@ -42,8 +36,8 @@ def reach_of_candidates(
             doubtful.append(mutant)
     cleared: set[str] = set()
     # A trap run pays where it saves runs, or turns "unknown" into "never executed".
-    if not job.options.plain and (len(doubtful) > 2 or any(reach[m.candidate.id] == NEVER for m in doubtful)):
-        cleared = files_that_do_not_matter(runner, baseline, doubtful, opened)
+    if not is_plain and (len(doubtful) > 2 or any(reach[m.candidate.id] == NEVER for m in doubtful)):
+        cleared = files_that_do_not_matter(session, baseline, doubtful, opened)
     for mutant in doubtful:
         if mutant.candidate.target not in cleared:
             del reach[mutant.candidate.id]
@@ -52,9 +46,10 @@ def reach_of_candidates(
 
 def _open_to_reflection(mutants: Sequence[Mutant], reach: Mapping[str, Reach], trace: Trace) -> set[str]:
     """Unused constants and defaults that were loaded: `getattr` or `inspect` could compare two of them."""
+    loaded = {hit.key for hit in trace.all(Hit)} | {default.key for default in trace.all(LoadedDefault)}
     places = {
         key: (mutant.edits[0].path, mutant.edits[0].start)
         for mutant in mutants
-        if reach.get(key := mutant.candidate.id) == NEVER and (trace.hits.get(key) or key in trace.defaults)
+        if reach.get(key := mutant.candidate.id) == NEVER and key in loaded
     }
     return set(places) if len(set(places.values())) > 1 else set()

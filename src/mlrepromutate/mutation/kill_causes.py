@@ -4,8 +4,8 @@ import re
 from dataclasses import replace
 
 from mlrepromutate.engine.bypasses import isolated_pythons
-from mlrepromutate.engine.runner import Runner
 from mlrepromutate.engine.scenario import Run
+from mlrepromutate.engine.session import Session
 from mlrepromutate.execution.shell import calls, is_plain_python
 from mlrepromutate.model.candidates import Edit, Mutant
 from mlrepromutate.model.report import Cause
@@ -20,8 +20,8 @@ _LINT = re.compile(r"\b(?:F401|F841|E501|W0611|W0612|I001)\b|imported but unused
 
 
 class KillCauses:
-    def __init__(self, runner: Runner, plan: Plan) -> None:
-        self._runner, self._plan = runner, plan
+    def __init__(self, session: Session, plan: Plan) -> None:
+        self._session, self._plan = session, plan
         # By file, a run in which it has an edit that means nothing.
         self._touched: dict[str, Run] = {}
 
@@ -44,12 +44,11 @@ class KillCauses:
 
     def _with_a_comment_in(self, path: str) -> Run:
         if path not in self._touched:
-            file = self._runner.job.root / path
+            file = self._session.root / path
             comment = b"# A comment.\n" if path.endswith(".py") else b"\n"
             edit = Edit(path, file.stat().st_size if file.exists() else 0, b"", comment)
-            self._touched[path] = self._runner.run(
-                replace(self._plan.baseline.scenario, label="comment", edits=(edit,))
-            )
+            scenario = replace(self._plan.baseline.scenario, label="comment", edits=(edit,))
+            self._touched[path] = self._session.run_plainly([scenario])[0]
         return self._touched[path]
 
 

@@ -1,18 +1,18 @@
-"""`run`, phase by phase: baseline, plan, verdicts, and a last unmutated run."""
+"""`run`, phase by phase: baseline, plan and verdicts."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
-from mlrepromutate.engine.baseline import Baseline, restore_outputs, run_baseline
-from mlrepromutate.engine.forking import allow_forks
-from mlrepromutate.engine.job import Job
+from mlrepromutate.engine.baseline import Baseline
 from mlrepromutate.engine.packages import imported_packages
-from mlrepromutate.engine.reach import Sites, sites_of
-from mlrepromutate.engine.runner import Runner, open_runner
+from mlrepromutate.engine.reach import Reach, sites_of, with_marks
 from mlrepromutate.engine.saved_state import warn_of_saved_state
-from mlrepromutate.engine.scenario import Scenario
+from mlrepromutate.engine.session import Session
 from mlrepromutate.model.candidates import Mutant
-from mlrepromutate.model.events import BaselineFinished, Planned
+from mlrepromutate.model.events import BaselineFinished, Planned, Started
 from mlrepromutate.model.options import DEFAULT_RUNS
+from mlrepromutate.model.report import Report
 from mlrepromutate.mutation.costs import announce_cost
 from mlrepromutate.mutation.explain import shortened
 from mlrepromutate.mutation.groups import batches_of, runs_in
@@ -20,37 +20,64 @@ from mlrepromutate.mutation.idle import reach_of_candidates
 from mlrepromutate.mutation.judging import judge_batches
 from mlrepromutate.mutation.pins import PinnedEnvironments
 from mlrepromutate.mutation.plan import Plan, SeedNoise
+from mlrepromutate.mutation.report_builder import ReportBuilder
 from mlrepromutate.mutation.resume import SavedVerdicts
+from mlrepromutate.mutation.scored_prompts import examine_with_scorer
+from mlrepromutate.mutation.selection import Selection
 from mlrepromutate.mutation.versions import warn_of_other_versions
 
+_FEWEST_TO_GROUP = 4
 
-def examine(job: Job, mutants: Sequence[Mutant], plain: Scenario, seed_noise: SeedNoise) -> None:
+
+def mutate(
+    session: Session, selection: Selection, seed_noise: SeedNoise, baseline: Baseline | None = None
+) -> Report:
+    """Judges the mutants against the session's plain baseline, unless another is given."""
+    builder = ReportBuilder(session.root, session.options, selection)
+    session.listen(builder.add)
+    session.offer(builder.report)
+    session.will_edit(selection.edited_files)
+    session.emit(Started(len(selection.mutants)))
+    if selection.mutants and session.options.eval:
+        examine_with_scorer(session, selection.mutants)
+    elif selection.mutants:
+        _examine(session, selection.mutants, seed_noise, baseline)
+    for failure in builder.baseline_failures():
+        session.emit(failure)
+    return builder.report()
+
+
+def _examine(
+    session: Session, mutants: Sequence[Mutant], seed_noise: SeedNoise, baseline: Baseline | None
+) -> None:
     """Emits BaselineFinished and, unless that failed, one Judged for each mutant."""
-    saved = SavedVerdicts(job, mutants)
-    job = saved.recorded_job()
-    edited = [mutant for mutant in mutants if not _needs_an_environment(job, mutant)]
-    targets = {edit.path for mutant in mutants for edit in mutant.edits}
-    with open_runner(job, targets, max(2, len(mutants)), plain if edited else None) as runner:
-        pins = PinnedEnvironments(runner, plain, seed_noise)
-        sites = sites_of(edited, job.root)
-        baseline = run_baseline(runner, plain, {"hits": sites}) if edited else pins.first_baseline(mutants)
-        finished = _finished(baseline)
-        job.emit(finished)
-        if finished.failure:
-            return
-        remaining = saved.resume(baseline.shown.trace.site_folders if baseline else ())
-        if baseline and edited:
-            warn_of_other_versions(job, finished.packages)
-            plan = _plan(runner, baseline, sites, edited, seed_noise)
-            _judge(runner, plan, [mutant for mutant in remaining if not _needs_an_environment(job, mutant)])
-        pins.judge([mutant for mutant in remaining if _needs_an_environment(job, mutant)])
-        if baseline:
-            restore_outputs(runner, baseline)
-        saved.finish()
 
+    def needs_an_environment(mutant: Mutant) -> bool:
+        return session.options.dependency_mode == "resolved" and mutant.manifest is not None
 
-def _needs_an_environment(job: Job, mutant: Mutant) -> bool:
-    return job.options.dependency_mode == "resolved" and mutant.manifest is not None
+    saved = SavedVerdicts(session.job, mutants)
+    session.listen(saved.keep)
+    pins = PinnedEnvironments(session, seed_noise)
+    edited = [mutant for mutant in mutants if not needs_an_environment(mutant)]
+    baseline = baseline or (session.baseline if edited else pins.first_baseline(mutants))
+    finished = _finished(baseline)
+    session.emit(finished)
+    if finished.failure:
+        return
+    remaining = saved.resume(baseline.shown.trace.site_folders if baseline else ())
+    if baseline and edited:
+        warn_of_other_versions(session.job, finished.packages)
+        plan = Plan(
+            command=session.options.command or "",
+            baseline=baseline,
+            state_advice=warn_of_saved_state(session.job, baseline.scenario.command, baseline.shown),
+            reuses_answers=not session.options.plain,
+            seed_noise=seed_noise,
+        )
+        if unjudged := [mutant for mutant in remaining if not needs_an_environment(mutant)]:
+            _judge(session, replace(plan, reach=_reach(session, plan, unjudged)), unjudged)
+    pins.judge([mutant for mutant in remaining if needs_an_environment(mutant)])
+    saved.finish()
 
 
 def _finished(baseline: Baseline | None) -> BaselineFinished:
@@ -62,34 +89,33 @@ def _finished(baseline: Baseline | None) -> BaselineFinished:
     )
 
 
-def _plan(
-    runner: Runner, baseline: Baseline, sites: Sites, mutants: Sequence[Mutant], seed_noise: SeedNoise
-) -> Plan:
-    return Plan(
-        command=runner.job.options.command or "",
-        baseline=baseline,
-        state_advice=warn_of_saved_state(runner.job, baseline.scenario.command, baseline.shown),
-        reach=reach_of_candidates(runner, baseline, sites, mutants),
-        reuses_answers=not runner.job.options.plain,
-        seed_noise=seed_noise,
-    )
+def _reach(session: Session, plan: Plan, mutants: Sequence[Mutant]) -> Mapping[str, Reach]:
+    """One run shows which candidates execute. It also proves the shortcuts that the mutants will take."""
+    baseline, sites = plan.baseline, sites_of(mutants, session.root)
+    if baseline.is_noisy:
+        return {}
+    runs = sum(runs_in([mutant], session.options.runs or DEFAULT_RUNS) for mutant in mutants)
+    if not sites:
+        session.speed_up(runs)
+        return reach_of_candidates(session, baseline, sites, baseline.shown.trace, mutants)
+    marked = replace(with_marks(baseline.scenario, sites), may_reuse_answers=plan.reuses_answers)
+    session.speed_up(runs, marked)
+    if len(mutants) < min(session.runs_at_a_time, _FEWEST_TO_GROUP):
+        # There is a worker for each, so the mutants need not wait to learn which of them could share a run.
+        session.run_unconfirmed([marked, *(plan.scenario_for([mutant]) for mutant in mutants)])
+    run = session.watch(baseline, marked)
+    return reach_of_candidates(session, baseline, sites, run.trace, mutants) if run else {}
 
 
-def _judge(runner: Runner, plan: Plan, mutants: Sequence[Mutant]) -> None:
-    options = runner.job.options
+def _judge(session: Session, plan: Plan, mutants: Sequence[Mutant]) -> None:
+    options = session.options
     batches = batches_of(mutants, {} if options.plain else plan.reach)
-    runs = sum(runs_in(batch, options.runs or DEFAULT_RUNS) for batch in batches)
-    runner.limit_to_what_pays(runs * plan.baseline.shown.execution.duration_seconds)
-    jobs = runner.size
     if plan.baseline.is_noisy:
         runs, jobs = (len(batches) + 1) * (options.runs or DEFAULT_RUNS), 1
-    forkable = [batch for batch in batches if plan.scenario_for(batch, may_fork=True).may_fork]
-    targets = {mutant.candidate.target for mutant in mutants}
-    seconds = allow_forks(
-        runner, plan.baseline, targets, sum(runs_in(b, options.runs or DEFAULT_RUNS) for b in forkable)
-    )
-    announce_cost(runner.job, plan.baseline.shown.calls, runs)
-    jobs = max(1, min(jobs, runs))
-    runner.job.emit(Planned(runs, seconds * -(-runs // jobs), jobs))
-    judge_batches(runner, plan, batches)
-    runner.stop_forks()
+    else:
+        runs = sum(runs_in(batch, options.runs or DEFAULT_RUNS) for batch in batches)
+        jobs = max(1, min(session.runs_at_a_time, runs))
+    announce_cost(session, plan.baseline.shown.calls, runs)
+    session.expect(runs)
+    session.emit(Planned(runs, session.seconds_per_run * math.ceil(runs / jobs), jobs))
+    judge_batches(session, plan, batches)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from mlrepromutate.engine.baseline import Baseline, run_baseline
-from mlrepromutate.engine.runner import Runner
-from mlrepromutate.engine.scenario import Run, Scenario
+from mlrepromutate.engine.baseline import Baseline
+from mlrepromutate.engine.scenario import Run
+from mlrepromutate.engine.session import Session
 from mlrepromutate.execution.resolving.resolution import (
     Resolution,
     Unresolvable,
@@ -30,8 +30,8 @@ class _NotRun(NamedTuple):
 class PinnedEnvironments:
     """Each manifest gets a baseline of its own, in the environment that it pins."""
 
-    def __init__(self, runner: Runner, plain: Scenario, seed_noise: SeedNoise) -> None:
-        self._runner, self._job, self._plain, self._seed_noise = runner, runner.job, plain, seed_noise
+    def __init__(self, session: Session, seed_noise: SeedNoise) -> None:
+        self._session, self._seed_noise = session, seed_noise
         self._baselines: dict[str, Baseline | _NotRun] = {}
 
     def first_baseline(self, mutants: Sequence[Mutant]) -> Baseline | None:
@@ -55,20 +55,20 @@ class PinnedEnvironments:
                     environments[mutant.candidate.id] = relaxed
                 else:
                     moved = {"moved_versions": relaxed.moved_versions} if relaxed.moved_versions else {}
-                    self._job.emit(Judged(judged(mutant.candidate, *relaxed[:2], result_metadata=moved)))
+                    self._session.emit(Judged(judged(mutant.candidate, *relaxed[:2], result_metadata=moved)))
             if isinstance(baseline, Baseline):
-                command = self._job.options.command or ""
+                command = self._session.options.command or ""
                 plan = Plan(
                     command=command, baseline=baseline, environments=environments, seed_noise=self._seed_noise
                 )
-                judge_batches(self._runner, plan, [(m,) for m in mutants if m.candidate.id in environments])
+                judge_batches(self._session, plan, [(m,) for m in mutants if m.candidate.id in environments])
 
     def _relaxed(self, manifest: str, mutant: Mutant, baseline: Baseline) -> Resolution | _NotRun:
         pinned = baseline.scenario.environment
         if baseline.failure or pinned is None:
             return _NotRun(Outcome.ERROR, baseline.failure or "")
         try:
-            relaxed = self._runner.resolve(manifest, mutant.edits)
+            relaxed = self._session.resolve(manifest, mutant.edits)
         except Unresolvable as error:
             return _NotRun(Outcome.INVALID, f"the relaxed requirements cannot be installed: {error}")
         except (UnsupportedManifest, CannotEdit) as error:
@@ -85,14 +85,14 @@ class PinnedEnvironments:
         return self._baselines[manifest]
 
     def _run_pinned(self, manifest: str) -> Baseline | _NotRun:
-        self._job.emit(Notice(f"Resolving {manifest} with {self._job.options.resolver}."))
+        self._session.emit(Notice(f"Resolving {manifest} with {self._session.options.resolver}."))
         try:
-            pinned = self._runner.resolve(manifest)
+            pinned = self._session.resolve(manifest)
         except Unresolvable as error:
             return _NotRun(Outcome.INVALID, f"{manifest} cannot be installed as it is: {error}")
         except UnsupportedManifest as error:
             return _NotRun(Outcome.ERROR, str(error))
-        baseline = run_baseline(self._runner, replace(self._plain, environment=pinned))
+        baseline = self._session.baseline_of(replace(self._session.plain, environment=pinned))
         if baseline.failure is None:
             return baseline
         hint = _foreign_python(baseline.shown) or "it has only the packages that the file lists"

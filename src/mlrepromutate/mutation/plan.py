@@ -30,13 +30,13 @@ class Plan:
     def reach_of(self, mutant: Mutant) -> Reach:
         return self.reach.get(mutant.candidate.id, Reach())
 
-    def scenario_for(self, batch: Batch, *, may_fork: bool = False) -> Scenario:
+    def scenario_for(self, batch: Batch) -> Scenario:
         plain, first = self.baseline.scenario, batch[0].candidate
         return replace(
             plain,
             label=first.id if len(batch) == 1 else "group",
             edits=tuple(edit for mutant in batch for edit in mutant.edits),
             environment=self.environments.get(first.id, plain.environment),
-            may_fork=may_fork and not any(mutant.needs_cold_start for mutant in batch),
+            may_fork=not any(mutant.needs_cold_start for mutant in batch),
             may_reuse_answers=self.reuses_answers,
         )

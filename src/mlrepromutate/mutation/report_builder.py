@@ -4,7 +4,7 @@ import platform
 from datetime import UTC, datetime
 from pathlib import Path
 
-from mlrepromutate.model.events import BaselineFinished, Event, FilesWritten, Judged, Notice
+from mlrepromutate.model.events import BaselineFinished, Event, FilesWritten, Judged
 from mlrepromutate.model.options import DEFAULT_RUNS, DEFAULT_TIMEOUT, Options
 from mlrepromutate.model.report import (
     Framework,
@@ -38,7 +38,6 @@ class ReportBuilder:
         self._project = ProjectInfo(path=printable(str(root)), git_revision=revision and revision.strip())
         self._baseline = BaselineFinished(None)
         self._mutations: dict[str, Mutation] = {}
-        self._warnings: dict[str, None] = {}
         self._written: set[str] = set()
 
     def add(self, event: Event) -> None:
@@ -49,8 +48,6 @@ class ReportBuilder:
                 self._baseline = event
             case FilesWritten(paths):
                 self._written.update(map(printable, paths))
-            case Notice(text, "warning"):
-                self._warnings[printable(text)] = None
 
     def baseline_failures(self) -> list[Judged]:
         failure = self._baseline.failure
@@ -58,7 +55,7 @@ class ReportBuilder:
         reason = "the unmutated project does not pass the command reliably"
         return [Judged(judged(mutant.candidate, Outcome.BASELINE_FAIL, reason)) for mutant in mutants]
 
-    def report(self, *, has_ended: bool) -> Report:
+    def report(self) -> Report:
         options, (operators, mutants, skipped, shard, _) = self._options, self._selection
         mutations = [self._mutations[m.candidate.id] for m in mutants if m.candidate.id in self._mutations]
         only = operators[0] if len(operators) == 1 else None
@@ -66,7 +63,7 @@ class ReportBuilder:
         configuration["runs"] = options.runs or DEFAULT_RUNS
         return Report(
             generated_at_utc=datetime.now(UTC).isoformat(timespec="seconds"),
-            complete=has_ended and len(mutations) == len(mutants),
+            complete=len(mutations) == len(mutants),
             shard=shard,
             project=self._project,
             framework=Framework(name="MLReproMutate", version=VERSION, operators=tuple(all_operators())),
@@ -89,7 +86,6 @@ class ReportBuilder:
             ),
             summary=summarise(mutations, len(mutants)),
             baseline_failure=self._baseline.failure,
-            warnings=tuple(self._warnings),
             files_written=tuple(sorted(self._written)[:_MOST_LISTED]),
             skipped=skipped,
             mutations=tuple(mutations),

@@ -1,6 +1,5 @@
 """Keeps verdicts as they arrive, so that `--resume` can take an interrupted run up again."""
 
-import dataclasses
 import hashlib
 import os
 import re
@@ -56,14 +55,17 @@ class SavedVerdicts:
         self._job, self._mutants, self._is_recording = job, mutants, False
         self._written: set[str] = set()
         verdict_options = msgspec.structs.replace(
-            job.options, resume=False, jobs=None, verbose=False, json_out=None, min_score=None, log_dir=None
+            job.options,
+            resume=False,
+            jobs=None,
+            verbose=False,
+            json_out=None,
+            min_score=None,
+            log_dir=None,
+            budget=None,
         )
         key = _digest([VERSION, job.root, verdict_options, [mutant.candidate.id for mutant in mutants]])
         self._path = user_cache_path("mlrepromutate") / "resume" / f"{key}.jsonl"
-
-    def recorded_job(self) -> Job:
-        """The job, with its events also kept here."""
-        return dataclasses.replace(self._job, emit=self._emit)
 
     def resume(self, site_folders: Iterable[str]) -> list[Mutant]:
         """Gives out the verdicts that still hold, and returns the mutants that have none."""
@@ -78,20 +80,19 @@ class SavedVerdicts:
         self._append(state)
         self._append(_Written(tuple(self._written)))
         for mutation in finished.values():
-            self._emit(Judged(mutation))
+            self._job.emit(Judged(mutation))
         return [mutant for mutant in self._mutants if mutant.candidate.id not in finished]
 
     def finish(self) -> None:
         with suppress(OSError):
             self._path.unlink()
 
-    def _emit(self, event: Event) -> None:
+    def keep(self, event: Event) -> None:
         if isinstance(event, Judged):
             self._append(_Verdict(event.mutation))
         elif isinstance(event, FilesWritten):
             self._written.update(event.paths)
             self._append(_Written(event.paths))
-        self._job.emit(event)
 
     def _append(self, line: _Line) -> None:
         if self._is_recording:

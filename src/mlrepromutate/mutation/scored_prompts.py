@@ -3,39 +3,41 @@
 from collections.abc import Sequence
 from statistics import fmean, median
 
-from mlrepromutate.engine.job import Job
+from mlrepromutate.engine.session import Session
 from mlrepromutate.model.candidates import Mutant, Prompt
 from mlrepromutate.model.events import BaselineFinished, Judged, Notice, Planned
 from mlrepromutate.model.report import Change, Evidence, Mutation, Outcome, judged
 from mlrepromutate.mutation.costs import announce_cost
 from mlrepromutate.mutation.explain import shortened
 from mlrepromutate.mutation.score_verdicts import decide_by_scores
-from mlrepromutate.mutation.scorer import Scorer, Scores, doubts_about, is_kill, open_scorer
+from mlrepromutate.mutation.scorer import Scorer, Scores, doubts_about, is_kill
 
 
-def examine_with_scorer(job: Job, all_mutants: Sequence[Mutant]) -> None:
+def examine_with_scorer(session: Session, all_mutants: Sequence[Mutant]) -> None:
     mutants = [(mutant, mutant.prompt) for mutant in all_mutants if mutant.prompt]
-    with open_scorer(job, {edit.path for mutant, _ in mutants for edit in mutant.edits}) as scorer:
-        baselines = _score_originals(job, scorer, mutants)
-        if not baselines:
-            return
-        seconds = sum(baselines[prompt.original].execution.duration_seconds for _, prompt in mutants)
-        announce_cost(job, next(iter(baselines.values())).calls, len(mutants))
-        job.emit(Planned(len(mutants), seconds, 1))
-        for original, baseline in baselines.items():
-            _judge_prompt(job, scorer, baseline, [pair for pair in mutants if pair[1].original == original])
+    scorer = Scorer(session)
+    baselines = _score_originals(session, scorer, mutants)
+    if not baselines:
+        return
+    seconds = sum(baselines[prompt.original].execution.duration_seconds for _, prompt in mutants)
+    announce_cost(session, next(iter(baselines.values())).calls, len(mutants))
+    session.emit(Planned(len(mutants), seconds, 1))
+    for original, baseline in baselines.items():
+        _judge_prompt(session, scorer, baseline, [pair for pair in mutants if pair[1].original == original])
 
 
-def _judge_prompt(job: Job, scorer: Scorer, baseline: Scores, mutants: list[tuple[Mutant, Prompt]]) -> None:
+def _judge_prompt(
+    session: Session, scorer: Scorer, baseline: Scores, mutants: list[tuple[Mutant, Prompt]]
+) -> None:
     """Rounds of mutants alternate with controls, which all mutants of the prompt share."""
-    min_drop, original = job.options.min_drop, mutants[0][1].original
+    min_drop, original = session.options.min_drop, mutants[0][1].original
     controls, scores = [baseline], {mutant.candidate.id: list[Scores]() for mutant, _ in mutants}
 
     def still_open(mutant: Mutant, is_controlled: bool) -> bool:
         mutation = _explained(mutant, controls, scores[mutant.candidate.id], min_drop)
         if mutation is None or (mutation.outcome is Outcome.KILLED and not is_controlled):
             return True
-        job.emit(Judged(mutation))
+        session.emit(Judged(mutation))
         return False
 
     while mutants:
@@ -51,25 +53,27 @@ def _judge_prompt(job: Job, scorer: Scorer, baseline: Scores, mutants: list[tupl
         mutants = [(mutant, prompt) for mutant, prompt in undecided if still_open(mutant, is_controlled=True)]
 
 
-def _score_originals(job: Job, scorer: Scorer, mutants: list[tuple[Mutant, Prompt]]) -> dict[str, Scores]:
+def _score_originals(
+    session: Session, scorer: Scorer, mutants: list[tuple[Mutant, Prompt]]
+) -> dict[str, Scores]:
     """Each prompt has a baseline of its own. Gives none where one of them fails."""
     targets = {prompt.original: mutant.candidate.target for mutant, prompt in mutants}
     if len(targets) > 1:
-        job.emit(
+        session.emit(
             Notice(f"eval_fn gets each of {len(targets)} prompts in turn; choose among them with --prompt")
         )
     baselines: dict[str, Scores] = {}
     for text, target in targets.items():
         scores = baselines[text] = scorer.score(text)
         if scores.problem:
-            job.emit(
+            session.emit(
                 BaselineFinished(scores.execution, f"on the unmutated prompt of {target}, {scores.problem}")
             )
             return {}
-        for doubt in doubts_about(scores, job.options.min_drop):
-            job.emit(Notice(f"{target}: {doubt}", "warning"))
+        for doubt in doubts_about(scores, session.options.min_drop):
+            session.emit(Notice(f"{target}: {doubt}", "warning"))
     if baselines:
-        job.emit(BaselineFinished(next(iter(baselines.values())).execution))
+        session.emit(BaselineFinished(next(iter(baselines.values())).execution))
     return baselines
 
 

@@ -2,16 +2,15 @@
 
 import shlex
 import shutil
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
 from statistics import median
 from typing import NamedTuple
 
-from mlrepromutate.engine.job import Job
-from mlrepromutate.engine.runner import Runner, open_runner
-from mlrepromutate.engine.scenario import Scenario
+from mlrepromutate.engine.scenario import Part, Scenario
+from mlrepromutate.engine.session import Session
 from mlrepromutate.execution.model_calls import Calls
 from mlrepromutate.execution.resolving.interpreter import find_interpreter
+from mlrepromutate.execution.trace import Record
 from mlrepromutate.model.candidates import Edit
 from mlrepromutate.model.options import DEFAULT_RUNS, DEFAULT_TIMEOUT
 from mlrepromutate.model.report import Execution
@@ -35,46 +34,47 @@ class Scores(NamedTuple):
         return round(self.median - other.median, 9)
 
 
+class Scoring(Part, frozen=True):
+    module = "scoring"
+
+    file: str
+    prompt: str
+    runs: int
+
+
+class LoggedScores(Record, frozen=True, tag="scores"):
+    values: tuple[float, ...]
+    problem: str | None
+
+
 class Scorer:
-    def __init__(self, runner: Runner, python: str) -> None:
-        self._runner, self._python = runner, python
+    def __init__(self, session: Session) -> None:
+        self._session, options = session, session.options
+        python = options.python or shutil.which("python") or "python3"
+        self._python = find_interpreter(python, session.job.stop).executable
+        file = (session.root / (options.eval or "")).resolve()
+        self._file = str(file.relative_to(session.root) if file.is_relative_to(session.root) else file)
 
     def score(self, prompt: str, edits: Sequence[Edit] = (), label: str = "baseline") -> Scores:
         """The edits put the same prompt into the files, for a scorer that reads it from there."""
-        options = self._runner.job.options
+        options = self._session.options
         runs = options.runs or DEFAULT_RUNS
-        root = self._runner.job.root
-        file = (root / (options.eval or "")).resolve()
         scenario = Scenario(
             command=shlex.join([self._python, "-c", "_mlrepromutate_score()"]),
             label=label,
             edits=tuple(edits),
-            probe={
-                "scoring": (
-                    str(file.relative_to(root) if file.is_relative_to(root) else file),
-                    without_ignore_marks(prompt),
-                    runs,
-                )
-            },
+            parts=(Scoring(file=self._file, prompt=without_ignore_marks(prompt), runs=runs),),
             timeout=(options.timeout or DEFAULT_TIMEOUT) * runs,
         )
-        run = self._runner.run(scenario)
-        answers = run.trace.records.get("scores", [])
-        values, problem = answers[0] if answers else ((), None)
+        [run] = self._session.run_plainly([scenario])
+        answers = run.trace.all(LoggedScores)
+        values, problem = (answers[0].values, answers[0].problem) if answers else ((), None)
         if run.execution.timed_out:
             problem = f"the scorer ran past {scenario.timeout:g} s, which is --timeout for each run"
         elif not (answers or run.obstacle):
             problem = f"the scorer ended with status {run.execution.return_code} before it gave a score"
         problem = run.obstacle or problem or next(iter(run.bypassed.values()), None)
         return Scores(run.execution, () if problem else values, problem and one_line(problem, 400), run.calls)
-
-
-@contextmanager
-def open_scorer(job: Job, targets: Collection[str]) -> Iterator[Scorer]:
-    """`targets` are the files that hold the prompts."""
-    python = find_interpreter(job.options.python or shutil.which("python") or "python3", job.stop).executable
-    with open_runner(job, targets, most_workers=1) as runner:
-        yield Scorer(runner, python)
 
 
 def doubts_about(baseline: Scores, min_drop: float) -> Iterator[str]:

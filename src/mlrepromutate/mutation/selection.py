@@ -25,6 +25,10 @@ class Selection(NamedTuple):
     # The files that hold a candidate, chosen or not.
     targets: frozenset[str] = frozenset()
 
+    @property
+    def edited_files(self) -> set[str]:
+        return {edit.path for mutant in self.mutants for edit in mutant.edits}
+
 
 def select(root: Path, options: Options) -> Selection:
     operators = choose_operators(

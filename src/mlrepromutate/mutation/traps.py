@@ -13,11 +13,11 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate, count
 
-from mlrepromutate.engine.baseline import Baseline
+from mlrepromutate.engine.baseline import Baseline, agrees
 from mlrepromutate.engine.hook import MARKER_FOLDER
-from mlrepromutate.engine.runner import Runner
+from mlrepromutate.engine.search import sift
+from mlrepromutate.engine.session import Session
 from mlrepromutate.model.candidates import Edit, Mutant
-from mlrepromutate.results.compare import changes_between
 from mlrepromutate.sources.large_files import editable_part
 
 _PYTHON_TRAP = (
@@ -31,7 +31,7 @@ _CANDIDATES_PER_RUN = 4
 
 
 def files_that_do_not_matter(
-    runner: Runner, baseline: Baseline, mutants: Sequence[Mutant], opened: Collection[str]
+    session: Session, baseline: Baseline, mutants: Sequence[Mutant], opened: Collection[str]
 ) -> set[str]:
     """The files in which none of these mutants matters. Those that were `opened` stay readable."""
     by_path = defaultdict(list)
@@ -43,25 +43,27 @@ def files_that_do_not_matter(
         numbers = list(_distinct_numbers(its_mutants, values))
         if not path.endswith(".py"):
             traps[path] = numbers if path in opened else [Edit(path, 0, b"", _UNPARSABLE), *numbers]
-        elif trap := _python_trap(path, editable_part(runner.job.root / path), marker_of[path]):
+        elif trap := _python_trap(path, editable_part(session.root / path), marker_of[path]):
             traps[path] = [trap, *numbers]
     cleared: set[str] = set()
-    waiting = [sorted(traps, key=lambda path: not path.endswith(".py"))] if traps else []
-    for _ in range(3 + len(mutants) // _CANDIDATES_PER_RUN):
-        if not waiting:
-            break
-        paths = waiting.pop(0)
+    last_run = session.runs_made + 3 + len(mutants) // _CANDIDATES_PER_RUN
+
+    def spoiling_files(paths: Sequence[str]) -> Sequence[str]:
+        """Clears what it can. Gives the files among which one spoils the run, although no marker shows it."""
+        if not paths or session.runs_made >= last_run:
+            return []
         edits = tuple(edit for path in paths for edit in traps[path])
-        run = runner.run(replace(baseline.scenario, label="trap", edits=edits))
+        [run] = session.run_plainly([replace(baseline.scenario, label="trap", edits=edits)])
         # A build tool may run a file only now that it has changed.
         woken = run.trace.executed - baseline.shown.trace.executed
-        unsprung = [path for path in paths if marker_of[path] not in run.trace.markers and path not in woken]
-        if run.passed and not changes_between(baseline.stable, run.results.values):
-            cleared.update(unsprung)
-        elif unsprung != paths:
-            waiting += filter(None, [unsprung])
-        elif len(paths) > 1:
-            waiting += [paths[: len(paths) // 2], paths[len(paths) // 2 :]]
+        unseen = [path for path in paths if marker_of[path] not in run.trace.markers and path not in woken]
+        if agrees(baseline, run):
+            cleared.update(unseen)
+            return []
+        return paths if len(unseen) == len(paths) else spoiling_files(unseen)
+
+    python_first = sorted(traps, key=lambda path: not path.endswith(".py"))
+    sift([python_first], lambda groups: [spoiling_files(group) for group in groups])
     return cleared
 
 

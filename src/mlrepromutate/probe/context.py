@@ -55,7 +55,10 @@ class Context:
     def after_import(self, name: str, adapt: Callable[[Any], None]) -> None:
         self.adapters.setdefault(name, []).append(adapt)
         if name in sys.modules:
-            adapt(sys.modules[name])
+            try:  # noqa: SIM105 (contextlib may not be loaded)
+                adapt(sys.modules[name])
+            except AttributeError:
+                pass  # A namesake, or a version of the library that is built otherwise.
 
     def rewrites(self, path: str) -> bool:
         return any(applies(path) for applies, _ in self.rewriters)

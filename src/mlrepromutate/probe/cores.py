@@ -7,7 +7,8 @@ import os
 from .context import Context
 
 
-def install(_context: Context, cores: int) -> None:
+def install(_context: Context, settings: dict[str, int]) -> None:
+    cores = settings["count"]
     os.cpu_count = lambda: cores
     if hasattr(os, "sched_getaffinity"):
         vars(os)["sched_getaffinity"] = lambda _pid: set(range(cores))

@@ -6,18 +6,18 @@ import marshal
 import sys
 from typing import Any
 
-from .holding import Holder, frames_from
+from .places import Places, frames_from
 
 _MOST_PLACES = 16
 
 
 class DrawWatcher:
-    def __init__(self, holder: Holder) -> None:
-        self._holder = holder
+    def __init__(self, project: Places, rejoin: tuple[Any, ...] | None) -> None:
+        self._project, self._rejoin = project, rejoin or ()
         self._generators: dict[str, tuple[Any, Any]] = {}
         self._states: dict[str, Any] = {}
         self._places: dict[str, set[tuple[str, int]]] = {}
-        after_import = holder.context.after_import
+        after_import = project.context.after_import
         after_import("random", lambda random: self._watch("random", random.getstate, random.setstate))
         after_import("numpy.random", self._watch_numpy)
         after_import("torch", self._watch_torch)
@@ -29,14 +29,14 @@ class DrawWatcher:
             if len(places) >= _MOST_PLACES or (state := get_state()) == self._states[generator]:
                 continue
             self._states[generator] = state
-            stack = list(self._holder.places(frame))
+            stack = list(self._project.places(frame))
             if not stack or (place := statement or stack[0]) in places:
                 continue
             places.add(place)
-            self._holder.context.write("draw", generator, (place, *stack[1:]), marshal.dumps(state, 2))
+            self._project.context.write("draw", generator, (place, *stack[1:]), marshal.dumps(state, 2))
             # From here on the generator goes on as in the held run, so only the draws up to here are varied.
-            if (self._holder.settings["rejoin"] or ())[:2] == (generator, place):
-                self._states[generator] = marshal.loads(self._holder.settings["rejoin"][2])
+            if self._rejoin[:2] == (generator, place):
+                self._states[generator] = marshal.loads(self._rejoin[2])
                 set_state(self._states[generator])
 
     def _watch(self, generator: str, get_state: Any, set_state: Any) -> None:
@@ -64,32 +64,32 @@ class DrawWatcher:
             if (
                 layer.training
                 and layer.p
-                and ("dropout", torch.is_grad_enabled()) not in self._holder.context.logged
+                and ("dropout", torch.is_grad_enabled()) not in self._project.context.logged
             ):
                 self._note_dropout(torch)
             return call(layer, *arguments, **named)
 
         def note_backward(*arguments: Any, **named: Any) -> Any:
-            self._holder.context.log("backward")
+            self._project.context.log("backward")
             return backward(*arguments, **named)
 
         torch.nn.modules.dropout._DropoutNd.__call__, torch.autograd.backward = note_dropout, note_backward
 
     def _note_dropout(self, torch: Any) -> None:
         """Also logs the line that called the whole model, and the model's name there."""
-        self._holder.context.log("dropout", torch.is_grad_enabled())
+        self._project.context.log("dropout", torch.is_grad_enabled())
         frames = list(frames_from(sys._getframe(2)))
         calls = [index for index, frame in enumerate(frames) if frame.f_code.co_name == "_call_impl"]
         if not calls:
             return
         model = frames[calls[-1]].f_locals["self"]
         for frame in frames[calls[-1] :]:
-            if (name := self._holder.name_of(frame.f_code.co_filename)) is not None:
+            if (name := self._project.name_of(frame.f_code.co_filename)) is not None:
                 names = [
                     key for key, value in {**frame.f_globals, **frame.f_locals}.items() if value is model
                 ]
-                stack = tuple(self._holder.places(frames[0]))
-                self._holder.context.log(
+                stack = tuple(self._project.places(frames[0]))
+                self._project.context.log(
                     "training_mode", torch.is_grad_enabled(), stack, (name, frame.f_lineno), tuple(names)
                 )
                 return

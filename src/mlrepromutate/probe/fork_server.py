@@ -70,7 +70,10 @@ def _become_a_run(context: Context, stdout: int, stderr: int) -> None:
     for pipe, standard in ((stdout, 1), (stderr, 2)):
         os.dup2(pipe, standard)
         os.close(pipe)
+    before_the_fork = context.logged
     context.load()
+    for record in before_the_fork:
+        context.log(*record)
     for path, finder in list(sys.path_importer_cache.items()):
         if finder is None or context.own(path) is not None:
             del sys.path_importer_cache[path]

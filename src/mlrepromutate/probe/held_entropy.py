@@ -36,17 +36,19 @@ class _Entropy:
 
     def urandom(self, size: int) -> bytes:
         libraries = self._holder.libraries_between(sys._getframe(1))
-        is_own_uuid = libraries == ["uuid"] and self._holder.settings["holds_uuids"]
+        is_own_uuid = libraries == ["uuid"] and self._holder.settings["held_value"] == 0
         if any(name.startswith(_NAME_MAKERS) for name in libraries[:4]) or (
             "uuid" in libraries and not is_own_uuid
         ):
             return self._real_urandom(size)
-        place = next(self._holder.places(sys._getframe(1)), None)
+        name, frame = next(self._holder.own_frames(sys._getframe(1)), ("", None))
         is_at_import = any(name.startswith(("importlib", "_frozen_importlib")) for name in libraries)
-        key = ("library",) if place is None or is_at_import else ("generator", *place)
-        if self._counts.get(key):
+        if frame is None or is_at_import:
+            return self._bytes(("library",), size)
+        key = "generator", name, frame.f_lineno
+        if ("source", key) in self._holder.context.logged:
             self._holder.context.log("made_again", key)
-        return self._bytes(key, size)
+        return self._bytes(key, size, frame.f_code.co_name)
 
     def seed(self, key: tuple[str]) -> int:
         return int.from_bytes(self._bytes(key, 4), "big")
@@ -75,9 +77,12 @@ class _Entropy:
         torch.seed = torch.random.seed = seed
         manual_seed(self.seed(("torch",)))
 
-    def _bytes(self, key: tuple[Any, ...], size: int) -> bytes:
-        count = self._counts[key] = self._counts.get(key, 0) + 1
-        identity = key, count, self._ancestry, self._holder.settings["held_value"], self._holder.variant(key)
+    def _bytes(self, key: tuple[Any, ...], size: int, function: str = "") -> bytes:
+        """They do not depend on the file or the line, so they stay the same when an edit moves the code."""
+        stream = key[0], function
+        count = self._counts[stream] = self._counts.get(stream, 0) + 1
+        held_value, variant = self._holder.settings["held_value"], self._holder.variant(key)
+        identity = stream, count, self._ancestry, held_value, variant
         return shake_128(ascii(identity).encode()).digest(size)
 
     def _count_fork(self) -> None:

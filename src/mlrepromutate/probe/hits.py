@@ -12,14 +12,13 @@ from typing import Any
 from .compiling import rewrite, text_of
 from .context import Context
 from .marking import HIT, SEEN, Marker
-from .preload import PreloadRecorder
 
 # pytest sets it for each test, and the test's child processes inherit it.
 _TEST_VARIABLE = "PYTEST_CURRENT_TEST"
 
 
-def install(context: Context, sites: dict[str, list[Any]]) -> None:
-    recorder = _Recorder(context, sites)
+def install(context: Context, settings: dict[str, Any]) -> None:
+    recorder = _Recorder(context, dict(settings["sites"]))
     rewrite(context, recorder.applies_to, recorder.mark)
     context.on_event("exec", recorder.on_exec)
     context.on_event("os.putenv", recorder.on_variable)
@@ -40,7 +39,6 @@ class _Recorder:
         self._calls: dict[str, list[ast.Call]] = {}
         self._overriding: dict[tuple[object, int, str], bool] = {}
         self._test = os.environ.get(_TEST_VARIABLE, "")
-        self._preload = PreloadRecorder(context)
         self.seen: set[str] = set()
 
     def applies_to(self, path: str) -> bool:
@@ -76,11 +74,9 @@ class _Recorder:
             return
         self.seen.add(key)
         self._context.log("hit", key, self._test.rpartition(" (")[0])
-        self._preload.stop()
 
     def on_exec(self, code: Any) -> None:
         own = self._context.own(code.co_filename)
-        self._preload.note_module(own is not None)
         if own in self._sites and own not in self._marks:
             self._context.log("unmarked", own)
 
@@ -88,8 +84,6 @@ class _Recorder:
         if os.fsdecode(name) == _TEST_VARIABLE:
             self._test = os.fsdecode(value)
             self.seen.clear()
-        elif not os.fsdecode(name).startswith("PYTEST_"):
-            self._preload.note_variable()
 
     def watch_source_readers(self, inspect: Any) -> None:
         """TorchScript and its like fetch a function's source and compile that, so its marks never run."""

@@ -1,7 +1,7 @@
-"""Records the libraries that a warm interpreter may import ahead of the project.
+"""Records the libraries that a warm interpreter may import ahead of the project. It only listens.
 
-Those are the ones that were loaded before any candidate executed, before the program set an environment
-variable, and before a library imported project code: up to there, every mutant runs like the baseline.
+Those are the ones that were loaded before the program set an environment variable, and before a library
+imported project code: a library that is loaded later may depend on what the project did.
 """
 
 from __future__ import annotations
@@ -10,36 +10,64 @@ import atexit
 import os
 import sys
 import time
-from typing import Any
 
 from .context import Context
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
-class PreloadRecorder:
+# A run that is ended early logs nothing at its exit, so the list is also logged after this much importing.
+_LOG_EVERY_SECONDS = 0.3
+# After a longer pause between two modules, the time went into something else than imports.
+_LONGEST_IMPORT_SECONDS = 0.5
+
+
+def install(context: Context, _settings: object) -> None:
+    recorder = _PreloadRecorder(context)
+    context.on_event("exec", recorder.on_exec)
+    context.on_event("import", recorder.on_import)
+    context.on_event("os.putenv", recorder.on_variable)
+    context.on_event("os.unsetenv", recorder.on_variable)
+    atexit.register(recorder.stop)
+
+
+class _PreloadRecorder:
     def __init__(self, context: Context) -> None:
         self._context, self._pid = context, os.getpid()
         self._began = self._last_import = time.monotonic()
+        self._seconds = self._logged_seconds = 0.0
         self._loaded_at_start = set(sys.modules)
         self._stopped = False
-        atexit.register(self.stop)
 
-    def note_module(self, is_own: bool) -> None:
-        if self._stopped:
+    def on_exec(self, code: Any) -> None:
+        if self._stopped or code.co_filename.startswith("<"):
             return
-        if not is_own:
-            self._last_import = time.monotonic()
+        if self._context.own(code.co_filename) is None:
+            now = time.monotonic()
+            self._seconds += min(now - self._last_import, _LONGEST_IMPORT_SECONDS)
+            self._last_import = now
         elif self._is_importing_a_library():
             self.stop()
 
-    def note_variable(self) -> None:
-        if not self._stopped and not self._is_importing_a_library():
+    def on_import(self, *_: object) -> None:
+        is_due = self._seconds > self._logged_seconds + _LOG_EVERY_SECONDS
+        if is_due and not self._is_importing_a_library():
+            self._log()
+
+    def on_variable(self, name: bytes | str, *_: object) -> None:
+        if not (os.fsdecode(name).startswith("PYTEST_") or self._is_importing_a_library()):
             self.stop()
 
     def stop(self) -> None:
+        self._log()
+        self._stopped = True
+
+    def _log(self) -> None:
         # `python -c` has no moment before its main at which it could be held.
         if not self._stopped and os.getpid() == self._pid and ("main",) in self._context.logged:
-            self._stopped = True
-            self._context.log("preload", self._began, self._last_import - self._began, self._libraries())
+            self._logged_seconds = self._seconds
+            self._context.write("preload", self._began, self._seconds, self._libraries())
 
     def _libraries(self) -> tuple[tuple[str, str], ...]:
         specs = {name: _spec(module) for name, module in sys.modules.copy().items()}

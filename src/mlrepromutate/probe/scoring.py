@@ -44,8 +44,8 @@ def score(module: Any, prompt: str) -> float:
     return float(returned)
 
 
-def install(context: Context, settings: tuple[str, str, int]) -> None:
-    scorer, prompt, runs = settings
+def install(context: Context, settings: dict[str, Any]) -> None:
+    scorer, prompt, runs = settings["file"], settings["prompt"], settings["runs"]
 
     def log_scores() -> None:
         try:

@@ -19,8 +19,15 @@ _ALWAYS = ("imports", "children", "links", "watch", "pytest_plugin")
 
 def start(folder: str) -> None:
     context = Context(folder)
-    for name, settings in [*dict.fromkeys(_ALWAYS).items(), *context.settings["parts"].items()]:
-        __import__(name, globals(), level=1).install(context, settings)
+    installed = set()
+
+    def install_parts() -> None:
+        for name, settings in {**dict.fromkeys(_ALWAYS), **context.settings["parts"]}.items():
+            if name not in installed:
+                installed.add(name)
+                __import__(name, globals(), level=1).install(context, settings)
+        # The main script may run inside the hook, and coverage.py has to see it there.
+        on_event.__cantrace__ = bool(context.rewriters)  # type: ignore[attr-defined]
 
     def before_main() -> None:
         context.log("main")
@@ -28,6 +35,8 @@ def start(folder: str) -> None:
             from .fork_server import serve
 
             serve(context, int(os.environ.pop(SERVE_VARIABLE)))
+            # Only a fork returns from there, and its run may have further parts.
+            install_parts()
 
     def on_run_file(asked: str) -> None:
         before_main()
@@ -52,8 +61,7 @@ def start(folder: str) -> None:
             os.makedirs(marker, exist_ok=True)
 
     handlers = context.handlers
-    # The main script may run inside the hook, and coverage.py has to see it there.
-    on_event.__cantrace__ = bool(context.rewriters)  # type: ignore[attr-defined]
+    install_parts()
     vars(builtins)["_mlrepromutate_trap"] = trap
     site_folders = tuple(entry for entry in sys.path if entry.endswith("-packages"))
     context.log("started", sys.prefix, site_folders, sys.version.split()[0])

@@ -8,26 +8,30 @@ from __future__ import annotations
 import ast
 import builtins
 import sys
+import zlib
 from functools import partial
 from itertools import chain, repeat
 from operator import itemgetter
 from typing import Any
 
 from .compiling import OwnCode, rewrite
+from .context import Context
 from .digests import digest
 from .draws import DrawWatcher
-from .holding import Holder
+from .places import Places
 
 _DUE = "_mlrepromutate_due"
 _ENTRY = "entry"
 
 
-def install(holder: Holder) -> None:
-    def change(tree: Any, path: str) -> None:
-        ast.fix_missing_locations(_Tracer(str(holder.name_of(path)), path).visit(tree))
+def install(context: Context, settings: dict[str, Any]) -> None:
+    project = Places(context)
 
-    rewrite(holder.context, lambda path: holder.name_of(path) is not None, change)
-    vars(builtins)[_DUE] = _Schedules(holder)
+    def change(tree: Any, path: str) -> None:
+        ast.fix_missing_locations(_Tracer(str(project.name_of(path)), path).visit(tree))
+
+    rewrite(context, lambda path: project.name_of(path) is not None, change)
+    vars(builtins)[_DUE] = _Schedules(project, DrawWatcher(project, settings["rejoin"]))
 
 
 class _Schedules(dict):  # type: ignore[type-arg]
@@ -36,8 +40,8 @@ class _Schedules(dict):  # type: ignore[type-arg]
     Mostly both are built in.
     """
 
-    def __init__(self, holder: Holder) -> None:
-        self._holder, self._draws = holder, DrawWatcher(holder)
+    def __init__(self, project: Places, draws: DrawWatcher) -> None:
+        self._project, self._draws = project, draws
 
     def __missing__(self, key: str) -> Any:
         unseen: Any = itemgetter(0)
@@ -54,7 +58,7 @@ class _Schedules(dict):  # type: ignore[type-arg]
                 self._draws.look(sys._getframe(1).f_back, None)
             else:
                 self._draws.look(sys._getframe(1), (name, int(line)))
-                self._holder.context.write("value", name, int(line), kind, number, digest(boxed[0]))
+                self._project.context.write("value", name, int(line), kind, number, digest(boxed[0]))
         except Exception:
             pass  # Watching must never be why the program fails.
         return boxed[0]
@@ -64,6 +68,7 @@ class _Tracer(OwnCode):
     def __init__(self, name: str, path: str) -> None:
         super().__init__(path)
         self._name = name
+        self._counts: dict[int, int] = {}
 
     def visit_Assign(self, node: Any) -> Any:
         node.value = self._traced(node.value, node)
@@ -88,7 +93,7 @@ class _Tracer(OwnCode):
         names: list[Any] = [
             ast.Name(one.id, ast.Load()) for one in ast.walk(node.target) if isinstance(one, ast.Name)
         ]
-        node.body.insert(0, self._statement(node, "item", ast.Tuple(names, ast.Load())))
+        node.body.insert(0, self._statement(node, self._key(node.target), ast.Tuple(names, ast.Load())))
         return node
 
     def enter_function(self, node: Any) -> None:
@@ -98,7 +103,14 @@ class _Tracer(OwnCode):
     def _traced(self, value: Any, statement: Any) -> Any:
         if value is None or isinstance(value, (ast.Constant, ast.Starred, ast.Lambda)):
             return value
-        return self._through(value, f"{statement.lineno}:{value.lineno}.{value.col_offset}")
+        return self._through(value, f"{statement.lineno}:{self._key(value)}")
+
+    def _key(self, expression: Any) -> str:
+        """Made of the names in the expression, so it survives edits elsewhere and other Python versions."""
+        names = [getattr(node, "id", None) or getattr(node, "attr", "") for node in ast.walk(expression)]
+        checksum = zlib.crc32(" ".join(sorted(filter(None, names))).encode())
+        self._counts[checksum] = self._counts.get(checksum, 0) + 1
+        return f"{checksum:x}.{self._counts[checksum]}"
 
     def _statement(self, place: Any, kind: str, value: Any) -> ast.stmt:
         """An `if`, since a notebook would print the value of a bare expression."""

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _LOGS = (".csv", ".tsv", ".jsonl", ".ndjson", ".log", ".txt", ".out")
 
 
-def install(_context: Context, _settings: None) -> None:
+def install(_context: Context, _settings: object) -> None:
     buffered_open = io.open
 
     class Open:

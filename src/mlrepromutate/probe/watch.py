@@ -41,9 +41,8 @@ def _log_vector_extensions(context: Context) -> None:
     core: Any = sys.modules.get("numpy._core._multiarray_umath") or sys.modules.get(
         "numpy.core._multiarray_umath"
     )
-    context.log(
-        "vector_extensions", *(name for name in core.__cpu_dispatch__ if core.__cpu_features__.get(name))
-    )
+    available = tuple(name for name in core.__cpu_dispatch__ if core.__cpu_features__.get(name))
+    context.log("vector_extensions", available)
 
 
 class _Watcher:

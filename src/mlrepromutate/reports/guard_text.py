@@ -5,16 +5,12 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from mlrepromutate.guard.checking import GuardCheck
-from mlrepromutate.guard.guard_file import DEFAULT_NAME, Guard
-from mlrepromutate.guard.recording import Recording
 from mlrepromutate.model.events import Event, Notice
+from mlrepromutate.model.guard import CheckedClaim, CheckedGuard, GuardCheck, GuardRecording
+from mlrepromutate.model.options import DEFAULT_GUARD
 from mlrepromutate.model.report import Change, Value
 from mlrepromutate.model.text import count_of, one_line, printable, some_of
 from mlrepromutate.reports.markup import aligned
-from mlrepromutate.results.claims import StatedNumber
-from mlrepromutate.results.compare import changes_between
-from mlrepromutate.results.logs import end_of_output
 from mlrepromutate.results.ranking import array_of, headline_first, most_telling_first
 from mlrepromutate.results.readings import is_hash, series_of
 
@@ -27,68 +23,64 @@ def show_warning(event: Event) -> None:
         print(f"warning: {printable(event.text)}", file=sys.stderr)
 
 
-def recording_lines(name: str, recording: Recording, old: Guard | None, runs: int) -> Iterator[str]:
-    guard, selection = recording.guard, recording.selection
+def recording_lines(guard: GuardRecording) -> Iterator[str]:
     start = f" of the first {guard.for_seconds:g} s" if guard.for_seconds else ""
-    yield (
-        f"Recorded the guard {name!r}; {runs} runs agreed on {count_of(len(guard.results), 'result')}{start}:"
-    )
+    results = count_of(len(guard.results), "result")
+    yield f"Recorded the guard {guard.name!r}; {guard.runs} runs agreed on {results}{start}:"
     yield from aligned(_recorded_rows(guard), _RECORDED_ROWS)
     tight = [key for key in guard.results if key not in guard.drift]
-    if recording.machines:
-        yield f"Also run as machines with {', '.join(recording.machines)}."
+    if guard.machines:
+        yield f"Also run as machines with {', '.join(guard.machines)}."
     if guard.drift:
         yield f"Widened for drift: {_counted(guard.drift)}"
         yield f"Tight: {_counted(tight) if tight else 'none'}"
-    elif recording.machines:
+    elif guard.machines:
         yield "All that is kept stays tight."
-    if selection.unportable:
-        yield f"Left out, since another machine would not match: {_counted(selection.unportable)}"
-    if selection.unstable:
-        yield (
-            f"Left out as unstable: {_counted(selection.unstable)}. `mlrepromutate diagnose` finds the cause."
-        )
+    if guard.unportable:
+        yield f"Left out, since another machine would not match: {_counted(guard.unportable)}"
+    if guard.unstable:
+        yield (f"Left out as unstable: {_counted(guard.unstable)}. `mlrepromutate diagnose` finds the cause.")
     if hashes := [key for key, value in guard.results.items() if _is_file_hash(key, value)]:
         yield f"Compared byte for byte, which other library versions may not match: {some_of(hashes, 5)}"
     if guard.saved_state:
-        yield f"A later run takes up {some_of(guard.saved_state, 3)}, so checks run in a copy without that."
-    if old and old.command != guard.command:
-        yield f"This replaces the guard of `{one_line(old.command)}`; --name keeps several."
-    elif old and (moved := changes_between(dict(old.results), dict(guard.results))):
-        yield f"Changed since the last recording: {_counted(change.name for change in moved)}"
+        state = some_of(guard.saved_state, 3)
+        yield f"The command reads {state}, which an earlier run left, so checks run without it."
+    if guard.replaced_command:
+        yield f"This replaces the guard of `{one_line(guard.replaced_command)}`; --name keeps several."
+    elif guard.changes:
+        yield f"Changed since the last recording: {_counted(change.name for change in guard.changes)}"
 
 
-def check_lines(name: str, checked: GuardCheck) -> Iterator[str]:
-    run, results = checked.run, count_of(checked.compared, "result")
-    if run.passed:
+def check_lines(check: GuardCheck) -> Iterator[str]:
+    for checked in check.guards:
+        yield from _guard_lines(checked)
+    yield from map(_claim_line, check.claims)
+
+
+def _guard_lines(checked: CheckedGuard) -> Iterator[str]:
+    name, results, moved = checked.name, count_of(checked.compared, "result"), checked.changes
+    if checked.holds:
         yield f"Guard {name!r} holds: {results} as recorded."
         return
-    if run.moved:
-        count = (
-            "a result moved, and the run was ended there"
-            if run.was_cut_short
-            else f"{len(run.moved):,} of {results} moved or vanished"
-        )
-        yield f"Guard {name!r} failed: {count}."
-        yield from aligned(
-            [("result", "recorded", "now", "change"), *map(_row, most_telling_first(run.moved))],
-            _MOVED_ROWS + 1,
-        )
-        if len(run.moved) > 1:
-            yield f"The first to move: {one_line(run.moved[0].name)}"
+    if moved:
+        if checked.was_cut_short:
+            yield f"Guard {name!r} failed: a result moved, and the run was ended there."
+        else:
+            yield f"Guard {name!r} failed: {len(moved):,} of {results} moved or vanished."
+        rows = [("result", "recorded", "now", "change"), *map(_row, most_telling_first(moved))]
+        yield from aligned(rows, _MOVED_ROWS + 1)
+        if len(moved) > 1:
+            yield f"The first to move: {one_line(moved[0].name)}"
     else:
-        problem = (
-            "stalled before the recorded results had come" if run.execution.timed_out else run.how_it_failed()
-        )
-        yield f"Guard {name!r} failed: its command {problem}."
-        yield end_of_output(run.execution)
+        yield f"Guard {name!r} failed: its command {checked.problem}."
+        yield checked.output
     if checked.differences:
         yield "Different from the recording:"
         yield from (f"  {one_line(difference, 600)}" for difference in checked.differences)
     elif checked.differences is not None:
         yield "The files that it used, the packages, Python, processor and threads are as recorded."
-    if run.moved:
-        flag = "" if name == DEFAULT_NAME else f" --name {name!r}"
+    if moved:
+        flag = "" if name == DEFAULT_GUARD else f" --name {name!r}"
         yield (
             "To see whether it still repeats: "
             f"mlrepromutate diagnose -c {printable(shlex.quote(checked.command))}"
@@ -96,15 +88,15 @@ def check_lines(name: str, checked: GuardCheck) -> Iterator[str]:
         yield f"If the change is intended, accept it with: mlrepromutate guard record{flag}"
 
 
-def claim_line(number: StatedNumber, value: Value) -> str:
-    verdict = "holds" if number.is_true_of(value) else "is untrue"
+def _claim_line(claim: CheckedClaim) -> str:
+    verdict = "holds" if claim.holds else "is untrue"
     return (
-        f"The claim at {one_line(number.place)} {verdict}: it says {number}, "
-        f"and {one_line(number.name)} is {_shown(value)}."
+        f"The claim at {one_line(claim.place)} {verdict}: it says {claim.stated}, "
+        f"and {one_line(claim.name)} is {_shown(claim.value)}."
     )
 
 
-def _recorded_rows(guard: Guard) -> list[tuple[str, ...]]:
+def _recorded_rows(guard: GuardRecording) -> list[tuple[str, ...]]:
     """One for each series or saved array."""
     sizes = Counter(array_of(name) or series_of(name) for name in guard.results)
     rows: list[tuple[str, ...]] = []

@@ -1,17 +1,21 @@
-"""Which results hold still, and which of them a mutant moved."""
+"""The one meaning of "moved": which results runs agree on, and which of those a later run changed."""
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from mlrepromutate.model.report import Change, Value
 from mlrepromutate.results.noise import names_a_metric
-from mlrepromutate.results.ranking import most_telling_first
 from mlrepromutate.results.readings import Results, is_hash, series_of
+
+# A few samples understate how far a result varies, so a tolerance is this many times the largest move seen.
+GENEROSITY = 6
+# Runs of one command that differ by less than this share differ as rounding does.
+_MOST_ROUNDING = 1e-4
 
 
 class Tolerance(Struct, frozen=True, forbid_unknown_fields=True):
@@ -32,7 +36,7 @@ ROUNDING = Tolerance()
 class Expectation(Struct, frozen=True):
     """Results as they should be. Those without a tolerance of their own may differ by rounding."""
 
-    values: Results
+    values: Results = {}
     tolerances: dict[str, Tolerance] = {}
 
     def allows(self, name: str, value: Value) -> bool:
@@ -45,37 +49,62 @@ class Expectation(Struct, frozen=True):
         return tuple(Change(name, self.values[name], now.get(name)) for name in moved)
 
 
-def unstable_results(runs: Sequence[Results]) -> tuple[str, ...]:
-    """The names of the results that differ between the runs.
+class Agreement(Struct, frozen=True):
+    """What several runs of one command say about its results."""
 
-    Not a stray line that only some runs print, nor a file's hash beside numbers: it may hold a time.
-    """
+    expected: Expectation = field(default_factory=Expectation)
+    # The results that differ between the runs.
+    unstable: tuple[str, ...] = ()
+    # Files beside them whose bytes differ. Such a file may hold a random model, or only a time or an address.
+    unsteady_files: tuple[str, ...] = ()
+
+
+def agreement_of(runs: Sequence[Results]) -> Agreement:
+    """A line that only some of the runs print is neither expected nor unstable, unless it has a metric."""
     first, *others = runs
-    has_numbers = any(not is_hash(value) for value in first.values())
-    unstable = []
-    for name, value in first.items():
-        is_in_all = all(name in run for run in others)
-        differs = not all(ROUNDING.allows(value, run.get(name)) for run in others)
-        if differs and (is_in_all or names_a_metric(name)) and not (is_hash(value) and has_numbers):
-            unstable.append(name)
-    return tuple(unstable)
+    differing = [name for name in first if not all(agree(first[name], run.get(name)) for run in others)]
+    # If two values of a series differ, its short values are not expected either: they may agree by chance.
+    differing_in_series = Counter(map(series_of, differing))
+    values, tolerances = {}, {}
+    for name in _without(first, differing):
+        value = first[name]
+        if differing_in_series[series_of(name)] < 2 or has_many_digits(value):
+            values[name] = value
+            if tolerance := _tolerance_for_rounding(value, [run[name] for run in others]):
+                tolerances[name] = tolerance
+
+    has_numbers = not all(map(is_hash, first.values()))
+    files = [name for name in differing if has_numbers and is_hash(first[name])]
+    unstable = [
+        name
+        for name in _without(differing, files)
+        if all(name in run for run in others) or names_a_metric(name)
+    ]
+    return Agreement(Expectation(values, tolerances), tuple(unstable), tuple(files))
 
 
-def stable_results(runs: Sequence[Results]) -> Results:
-    """The results on which all runs agree, unless that looks like luck.
+def agree(one: Value, other: Value) -> bool:
+    """Whether two runs of the same command gave the same result, but for rounding."""
+    if ROUNDING.allows(one, other):
+        return True
+    if not (isinstance(one, float) and isinstance(other, float)):
+        return False
+    digit = min(last_digit(one), last_digit(other))
+    has_tipped_the_last_digit = abs(one - other) < 1.5 * digit <= 1e-3 * abs(one)
+    return has_tipped_the_last_digit or abs(one - other) <= _MOST_ROUNDING * abs(one)
 
-    In a table from an unseeded model, some cells with two digits will agree by chance.
-    """
-    first, *others = runs or [{}]
-    agreed = {n: v for n, v in first.items() if all(ROUNDING.allows(v, run.get(n)) for run in others)}
-    varied = Counter(series_of(name) for name in first if name not in agreed)
-    return {n: v for n, v in agreed.items() if varied[series_of(n)] < 2 or has_many_digits(v)}
+
+def _tolerance_for_rounding(value: Value, others: Sequence[Value]) -> Tolerance | None:
+    """None where the usual tolerance covers what was seen."""
+    if not isinstance(value, float) or all(ROUNDING.allows(value, other) for other in others):
+        return None
+    largest_move = max(abs(value - other) for other in others if isinstance(other, float))
+    return Tolerance(absolute=min(GENEROSITY * largest_move, 1e300))
 
 
-def changes_between(stable: Results, mutant: Results) -> tuple[Change, ...]:
-    """Most telling first. A result that only the mutant has may be noise, and is no change."""
-    moved = (name for name, value in stable.items() if not ROUNDING.allows(value, mutant.get(name)))
-    return most_telling_first([Change(name, stable[name], mutant.get(name)) for name in moved])
+def _without(names: Iterable[str], unwanted: Iterable[str]) -> list[str]:
+    left_out = set(unwanted)
+    return [name for name in names if name not in left_out]
 
 
 def has_many_digits(value: Value) -> bool:

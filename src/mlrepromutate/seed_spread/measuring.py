@@ -1,50 +1,47 @@
 """`spread`, phase by phase: baseline, seeds, runs, statistics."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping
 
-from mlrepromutate.engine.baseline import Baseline, plain_scenario, restore_outputs, run_baseline
-from mlrepromutate.engine.forking import allow_forks
+from mlrepromutate.engine.baseline import Baseline
 from mlrepromutate.engine.job import Job
-from mlrepromutate.engine.reach import sites_of
-from mlrepromutate.engine.runner import Runner, open_runner
+from mlrepromutate.engine.reach import sites_of, with_marks
 from mlrepromutate.engine.saved_state import warn_of_saved_state
 from mlrepromutate.engine.scenario import Run
-from mlrepromutate.engine.steps import Steps
+from mlrepromutate.engine.session import Session
 from mlrepromutate.model.errors import MLReproMutateError
+from mlrepromutate.model.options import SpreadSettings
 from mlrepromutate.model.report import Value
 from mlrepromutate.model.spread import FailedSeed, JudgedClaim, ResultSpread, Spread
-from mlrepromutate.model.text import count_of, one_line, some_of
+from mlrepromutate.model.text import one_line, some_of
 from mlrepromutate.results.claims import StatedNumber, result_named, stated_numbers
-from mlrepromutate.results.logs import end_of_output
 from mlrepromutate.results.ranking import array_of, headline_first
 from mlrepromutate.seed_spread.estimates import compare, spread_of
-from mlrepromutate.seed_spread.seeds import Seeds, used_seeds, written_seeds
+from mlrepromutate.seed_spread.seeds import used_seeds, written_seeds
 
 Numbers = dict[str, float]
 
 
-def measure(job: Job, claims: Sequence[tuple[str, float]], comparisons: Sequence[tuple[str, str]]) -> Spread:
-    stated, written, plain = (
-        stated_numbers(job.root, job.options.claim),
-        written_seeds(job),
-        plain_scenario(job),
-    )
-    sites, targets = sites_of(written, job.root), {mutant.candidate.target for mutant in written}
-    steps = Steps(job, 2 + job.options.seeds)
-    with open_runner(job, targets, job.options.seeds, plain) as runner:
-        steps.begin("running it as it is", 2)
-        baseline = run_baseline(runner, plain, {"hits": sites})
-        numbers = _numbers_of_baseline(job, baseline)
-        # A wrong name is refused before the long part.
-        asked = [name for name, _ in claims] + [name for pair in comparisons for name in pair]
-        names = {
-            name: result_named(name, dict(numbers), "spread") for name in [*asked, *(n.name for n in stated)]
-        }
-        seeds = used_seeds(written, sites, baseline)
-        runs = _run_seeds(runner, steps, baseline, seeds)
-        restore_outputs(runner, baseline)
+def measure(session: Session, settings: SpreadSettings) -> Spread:
+    job, claims, comparisons = session.job, settings.claims, settings.comparisons
+    stated, written = stated_numbers(job.root, job.options.claim), written_seeds(job)
+    session.will_edit(mutant.candidate.target for mutant in written)
+    session.expect(3 + settings.seeds)
+    baseline = session.baseline.checked()
+    numbers = _numbers_of_baseline(job, baseline)
+    # A wrong name is refused before the long part.
+    asked = [name for name, _ in claims] + [name for pair in comparisons for name in pair]
+    names = {
+        name: result_named(name, dict(numbers), "spread") for name in [*asked, *(n.name for n in stated)]
+    }
+
+    sites = sites_of(written, job.root)
+    marked = with_marks(baseline.scenario, sites) if sites else None
+    session.speed_up(settings.seeds, marked)
+    seeds = used_seeds(written, sites, baseline, session.watch(baseline, marked) if marked else None)
+    scenarios = [seeds.scenario(baseline.scenario, number) for number in range(1, settings.seeds + 1)]
+    made = session.run(scenarios, repeat=True)
+    runs = {seeds.name_of_run(number): run for number, run in enumerate(made, start=1)}
     failed = tuple(
         FailedSeed(seed=seed, reason=why) for seed, run in runs.items() if (why := _why_it_failed(run))
     )
@@ -59,7 +56,7 @@ def measure(job: Job, claims: Sequence[tuple[str, float]], comparisons: Sequence
         for name, value in claims
     ]
     return Spread(
-        command=plain.command,
+        command=baseline.scenario.command,
         seeds=tuple(passed),
         mutated=tuple(mutant.candidate.id for mutant in seeds.executed),
         places=seeds.places,
@@ -73,8 +70,6 @@ def measure(job: Job, claims: Sequence[tuple[str, float]], comparisons: Sequence
 
 
 def _numbers_of_baseline(job: Job, baseline: Baseline) -> Numbers:
-    if baseline.failure:
-        raise MLReproMutateError(f"{baseline.failure}\n{end_of_output(baseline.shown.execution)}".strip())
     if not (numbers := _numbers(baseline.shown)):
         raise MLReproMutateError(
             'the command printed and wrote no number. Have it print a line such as "accuracy: 0.93"'
@@ -86,21 +81,6 @@ def _numbers_of_baseline(job: Job, baseline: Baseline) -> Numbers:
             "`mlrepromutate diagnose` finds the cause."
         )
     return numbers
-
-
-def _run_seeds(runner: Runner, steps: Steps, baseline: Baseline, seeds: Seeds) -> dict[int, Run]:
-    numbers = range(1, runner.job.options.seeds + 1)
-    scenarios = [seeds.scenario(baseline.scenario, number) for number in numbers]
-    if scenarios[0].may_fork and not seeds.in_command:
-        allow_forks(runner, baseline, {mutant.candidate.target for mutant in seeds.in_files}, len(scenarios))
-    steps.begin(f"running {count_of(len(scenarios), 'seed')}", 0)
-    runs = runner.run_all(scenarios, lambda *_: steps.begin(f"running {count_of(len(scenarios), 'seed')}"))
-    # A fork, or the run beside it, may have been why one failed.
-    doubtful = [index for index, run in enumerate(runs) if not (run.passed or run.is_decisive)]
-    again = runner.run_all([replace(scenarios[index], may_fork=False) for index in doubtful], alone=True)
-    for index, run in zip(doubtful, again, strict=True):
-        runs[index] = run
-    return {seeds.name_of_run(number): run for number, run in zip(numbers, runs, strict=True)}
 
 
 def _why_it_failed(run: Run) -> str | None:

@@ -11,7 +11,7 @@ from mlrepromutate.engine.baseline import Baseline
 from mlrepromutate.engine.job import Job
 from mlrepromutate.engine.machines import other_hash_seed
 from mlrepromutate.engine.reach import Reach, Sites, reach_from
-from mlrepromutate.engine.scenario import Scenario
+from mlrepromutate.engine.scenario import Run, Scenario
 from mlrepromutate.execution.shell import is_plain_python, words
 from mlrepromutate.model.candidates import Edit, Mutant
 from mlrepromutate.operators.catalog import all_operators
@@ -71,9 +71,9 @@ def written_seeds(job: Job) -> list[Mutant]:
     return find_mutants(Project(job.root, whole_project), operators)
 
 
-def used_seeds(written: Sequence[Mutant], sites: Sites, baseline: Baseline) -> Seeds:
-    command, trace = baseline.scenario.command, baseline.probed or baseline.shown.trace
-    reach = reach_from(sites, trace) if baseline.probed else {}
+def used_seeds(written: Sequence[Mutant], sites: Sites, baseline: Baseline, marked: Run | None) -> Seeds:
+    command, trace = baseline.scenario.command, (marked or baseline.shown).trace
+    reach = reach_from(sites, trace) if marked else {}
     opened = trace.used | {word.removeprefix("./") for word in words(command)}
     may_run_scripts = trace.is_blind or not is_plain_python(command)
 

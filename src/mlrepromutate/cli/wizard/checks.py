@@ -12,6 +12,7 @@ from mlrepromutate.cli.progress import show_notice
 from mlrepromutate.cli.run_command import run_and_show
 from mlrepromutate.cli.wizard import questions, suggestions
 from mlrepromutate.execution.command import is_guard_check
+from mlrepromutate.model.options import RUN
 from mlrepromutate.model.report import Outcome, Report
 from mlrepromutate.model.text import count_of, printable
 from mlrepromutate.reports.gates import percent
@@ -26,7 +27,7 @@ def try_checks(project: Path) -> None:
     if not questions.confirm("Run it?"):
         out.print("Nothing was run.")
         return
-    _offer_guard(project, options, run_and_show(open_project(project, options, show_notice)))
+    _offer_guard(project, options, run_and_show(open_project(project, RUN, options, show_notice)))
 
 
 def command_line(project: Path, options: Mapping[str, Any]) -> str:
@@ -53,10 +54,10 @@ def _offer_guard(project: Path, options: Mapping[str, Any], before: Report) -> N
     if not questions.confirm("Record a guard, and run the mutants against it?"):
         return
     name = suggestions.guard_name(project.resolve(), options["command"])
-    record_and_show(project.resolve(), name, {"command": options["command"]})
+    record_and_show(project.resolve(), {"name": name, "command": options["command"]})
     guarded = {**options, "command": suggestions.guard_check(name)}
     _show_command_line(project, guarded)
-    after = run_and_show(open_project(project, guarded, show_notice))
+    after = run_and_show(open_project(project, RUN, guarded, show_notice))
     killed = {m.id for m in after.mutations if m.outcome is Outcome.KILLED}
     out.print(f"\nScore before: {_score(before)}. With the guard: {_score(after)}.", style="bold")
     out.print(

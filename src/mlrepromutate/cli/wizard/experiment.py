@@ -14,9 +14,10 @@ from mlrepromutate.cli.progress import show_notice, shown_progress
 from mlrepromutate.cli.run_command import run_and_show
 from mlrepromutate.cli.wizard import questions, suggestions
 from mlrepromutate.cli.wizard.questions import Answers
-from mlrepromutate.engine.configuration import load_options
+from mlrepromutate.engine.configuration import configured_options
 from mlrepromutate.model.diagnosis import Diagnosis
 from mlrepromutate.model.errors import MLReproMutateError
+from mlrepromutate.model.options import DIAGNOSE, RUN
 from mlrepromutate.model.text import printable
 from mlrepromutate.reports.diagnosis_formats import show
 
@@ -37,11 +38,11 @@ def guard_experiment(root: Path) -> None:
     options |= questions.ask_results(diagnosis.results)
     name = suggestions.guard_name(root, options["command"])
     _step("2. Record the results as a guard", ["guard", "record", "--name", name], options)
-    record_and_show(root, name, options)
+    record_and_show(root, {"name": name, **options})
     check = {"command": suggestions.guard_check(name)}
     if questions.confirm("Prove it, by changing seeds, splits and other choices one at a time?"):
         _step("3. Would the guard notice?", ["run"], check)
-        run_and_show(open_project(root, check, show_notice))
+        run_and_show(open_project(root, RUN, check, show_notice))
     if questions.confirm("Write a GitHub Actions workflow that checks the guard?"):
         _step("4. Keep it that way", ["guard", "workflow"], {})
         write_workflow_and_show(root)
@@ -50,7 +51,7 @@ def guard_experiment(root: Path) -> None:
 def _working_command(root: Path) -> Answers:
     with out.status("Searching the project"):
         candidates = mlrepromutate.detect(root, on_event=show_notice).candidates
-    configured, failed = load_options(root, {}), ""
+    configured, failed = configured_options(root), ""
     likely = suggestions.experiments(root, candidates)
     exclusions = questions.ask_exclusions(root, candidates, configured)
     while True:
@@ -58,7 +59,7 @@ def _working_command(root: Path) -> Answers:
         options: Answers = {"command": command, **exclusions}
         try:
             with out.status(f"Trying it in a copy of the project, for up to {LONG_RUN_SECONDS} s"):
-                opened = open_project(root, options, show_notice)
+                opened = open_project(root, DIAGNOSE, options, show_notice)
                 is_long = api.runs_longer_than(opened, show_notice, LONG_RUN_SECONDS)
             break
         except MLReproMutateError as error:
@@ -70,9 +71,9 @@ def _working_command(root: Path) -> Answers:
 
 
 def _diagnose(root: Path, options: Answers) -> Diagnosis:
-    opened = open_project(root, options, show_notice).with_options(scheduler=None)
     with TemporaryDirectory() as folder, shown_progress(False, shows_warnings=False) as listener:
-        diagnosis = api.diagnose(opened, listener, None, str(Path(folder, "fix.patch")))
+        given = {**options, "patch": Path(folder, "fix.patch")}
+        diagnosis = api.diagnose(open_project(root, DIAGNOSE, given, show_notice), listener)
     show(diagnosis, out)
     return diagnosis
 

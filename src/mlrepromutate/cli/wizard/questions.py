@@ -15,7 +15,7 @@ from rich.text import Text
 import mlrepromutate
 from mlrepromutate.cli.console import out
 from mlrepromutate.cli.wizard import suggestions
-from mlrepromutate.engine.configuration import load_options
+from mlrepromutate.engine.configuration import configured_options
 from mlrepromutate.execution.command import checked_command
 from mlrepromutate.model.candidates import Candidate
 from mlrepromutate.model.errors import MLReproMutateError
@@ -74,7 +74,7 @@ def ask_options(project: Path) -> Answers | None:
     """Ends with a preview. None where there is nothing to mutate."""
     root = project.resolve()
     candidates = _search(root, {"operator": tuple(all_operators())})
-    configured = load_options(root, {})
+    configured = configured_options(root)
     if not candidates:
         out.print("Nothing to mutate here. `mlrepromutate operators` shows what is looked for.")
         return None

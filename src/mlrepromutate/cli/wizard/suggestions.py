@@ -11,10 +11,10 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path, PurePosixPath
 
-from mlrepromutate.guard.guard_file import DEFAULT_NAME, load_guards
+from mlrepromutate.guard.guard_file import load_guards
 from mlrepromutate.guard.portable import without_root
 from mlrepromutate.model.candidates import Candidate
-from mlrepromutate.model.options import Options
+from mlrepromutate.model.options import DEFAULT_GUARD, Options
 from mlrepromutate.results.paths import GUARD_FILE
 from mlrepromutate.sources.listing import is_environment, own_files
 from mlrepromutate.sources.project import Project
@@ -93,13 +93,13 @@ def large_folders(root: Path, candidates: Sequence[Candidate]) -> list[tuple[str
 def guard_name(root: Path, command: str) -> str:
     """A name that replaces no guard of another command."""
     guards, stored = load_guards(root), without_root(command, root)
-    names = (DEFAULT_NAME if number == 1 else f"guard-{number}" for number in count(1))
+    names = (DEFAULT_GUARD if number == 1 else f"guard-{number}" for number in count(1))
     return next(name for name in names if name not in guards or guards[name].command == stored)
 
 
-def guard_check(name: str = DEFAULT_NAME) -> str:
+def guard_check(name: str = DEFAULT_GUARD) -> str:
     program = "mlrepromutate" if shutil.which("mlrepromutate") else os.path.abspath(sys.argv[0])
-    return shlex.join([program, "guard", "check", *(() if name == DEFAULT_NAME else ("--name", name))])
+    return shlex.join([program, "guard", "check", *(() if name == DEFAULT_GUARD else ("--name", name))])
 
 
 def _python(root: Path) -> str:

@@ -60,13 +60,13 @@ class Cluster:
             raise MLReproMutateError(self._failure)
         return self.workers
 
-    def end_sessions(self) -> None:
+    def end_visits(self) -> None:
         """Waits for the workers to clean up. One that does not hear of this notices that the client left."""
 
         async def close(run: str) -> None:
             import sys
 
-            if worker := sys.modules.get("mlrepromutate.engine.cluster.session"):
+            if worker := sys.modules.get("mlrepromutate.engine.cluster.visit"):
                 await worker.close(run)
 
         self.ended.set()
@@ -75,7 +75,7 @@ class Cluster:
 
 
 class Remote:
-    """The session on one worker."""
+    """The visit to one worker."""
 
     def __init__(self, cluster: Cluster, address: str) -> None:
         self.cluster, self.address = cluster, address
@@ -84,7 +84,7 @@ class Remote:
         self._opening: Any = None
 
     def call(self, method: str, *arguments: object) -> tuple[Any, list[Event]]:
-        """Runs a method of session.Session there. The first must be "open"."""
+        """Runs a method of visit.Visit there. The first must be "open"."""
         key = f"{self._key}-{uuid.uuid4().hex}" if self._opening else self._key
         try:
             task = self.cluster.client.submit(
@@ -129,7 +129,7 @@ def _portable_task() -> Callable[[bytes, bytes], bytes | str | None]:
 
             if installed != wanted:
                 return f"it has mlrepromutate {installed}, not {wanted}"
-            from mlrepromutate.engine.cluster.session import answer
+            from mlrepromutate.engine.cluster.visit import answer
 
             return answer(key.decode(), request)
         except ImportError as error:

@@ -18,8 +18,7 @@ from mlrepromutate.execution.resolving.resolution import Resolution
 from mlrepromutate.model.candidates import Edit
 from mlrepromutate.model.errors import MLReproMutateError
 from mlrepromutate.model.events import Notice
-from mlrepromutate.results.compare import changes_between
-from mlrepromutate.results.readings import Results
+from mlrepromutate.results.compare import Expectation
 from mlrepromutate.workspace.scratch import sandbox_home
 
 WAIT_FOR_WORKERS_SECONDS = 60
@@ -39,7 +38,7 @@ def connected_pool(job: Job, targets: Collection[str], admission: Scenario | Non
             threads.submit(cluster.keep_looking)
             yield ClusterPool(job, cluster, sorted(targets), admission, scratch / "project.tar", threads)
         finally:
-            cluster.end_sessions()
+            cluster.end_visits()
 
 
 class RemoteWorker:
@@ -104,9 +103,9 @@ class ClusterPool:
         self._admission, self._archive, self._threads = admission, archive, threads
         self._known: dict[str, tuple[RemoteWorker, Future[None]]] = {}
         self._packing, self._host_locks = threading.Lock(), defaultdict[str, threading.Lock](threading.Lock)
-        self._required: Results | None = None
+        self._required: Expectation | None = None
 
-    def require(self, results: Results) -> None:
+    def require(self, results: Expectation) -> None:
         if self._required is None:
             self._required = results
 
@@ -150,7 +149,7 @@ class ClusterPool:
             return None
         if not worker.admission.passed:
             return f"its baseline does not hold: the command {worker.admission.how_it_failed()}"
-        if changes := changes_between(self._required or {}, worker.admission.results.values):
+        if self._required and (changes := self._required.changes(worker.admission.results.values)):
             return f"its baseline has another {changes[0].name} than the first worker's"
         return None
 

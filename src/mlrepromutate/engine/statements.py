@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cached_property
 
-from mlrepromutate.diagnosis.variation import Place
+from mlrepromutate.engine.tracing import CellText, Place
 from mlrepromutate.execution.trace import Trace
 from mlrepromutate.sources.document import Document
 from mlrepromutate.sources.notebook import notebook_cells
@@ -116,12 +116,12 @@ class Statements:
         found = {document.path: document for document in trees if document.path in self._trace.executed}
         cells = [cell for cell in self._project.shared(notebook_cells) if cell in trees]
         cells = [cell for cell in cells if cell.path in self._trace.read] or cells
-        for name, text in self._trace.records.get("cell", ()):
+        for logged in self._trace.all(CellText):
             likeness = {
-                cell: SequenceMatcher(None, cell.text.split(), text.split()).ratio() for cell in cells
+                cell: SequenceMatcher(None, cell.text.split(), logged.text.split()).ratio() for cell in cells
             }
             if likeness and max(likeness.values()) >= _LEAST_LIKENESS:
-                found[name] = max(likeness, key=likeness.__getitem__)
+                found[logged.name] = max(likeness, key=likeness.__getitem__)
         return found
 
 

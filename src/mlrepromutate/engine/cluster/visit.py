@@ -1,4 +1,4 @@
-"""What runs on a Dask worker: one session for each run, which keeps the project and a worker for it."""
+"""What runs on a Dask worker: one visit for each session, which keeps the project and a local worker."""
 
 import asyncio
 import pickle
@@ -27,10 +27,10 @@ from mlrepromutate.workspace.scratch import sandbox_home
 # These are answers, and are raised again by whoever asked.
 _PASSED_ON = (CannotEdit, CannotFork, Unresolvable, UnsupportedManifest)
 _ALIVE = (Status.running, Status.paused, Status.closing_gracefully)
-_sessions: dict[str, "Session"] = {}
+_visits: dict[str, "Visit"] = {}
 
 
-class Session:
+class Visit:
     """It lasts while the client holds the task that opened it, so a dead client leaves nothing behind."""
 
     def __init__(self, key: str, root: str, options: Options, targets: list[str]) -> None:
@@ -41,7 +41,7 @@ class Session:
         self.events: list[Event] = []
         self.files = ExitStack()
         self.archive = self.files.enter_context(sandbox_home()) / "project.tar"
-        self.watcher = threading.Thread(target=self._clean_up_at_the_end, name="mlrepromutate session")
+        self.watcher = threading.Thread(target=self._clean_up_at_the_end, name="mlrepromutate visit")
 
     @property
     def is_open(self) -> bool:
@@ -54,7 +54,7 @@ class Session:
             self.ending.wait(0.2)
         self.stop.request()
         with self.busy, self.files:
-            _sessions.pop(self.key, None)
+            _visits.pop(self.key, None)
 
     def identify(self) -> object:
         return identity(self.root, self.targets)
@@ -74,33 +74,29 @@ class Session:
 
 
 def answer(key: str, request: bytes) -> bytes | None:
-    """Calls a method of the session or its worker: its value and its events, or None where the session is
-    gone.
-    """
+    """Calls a method of the visit or its worker. Gives its value and events, or None if the visit ended."""
     method, arguments = pickle.loads(request)
     if method == "open":
-        _sessions[key] = Session(key, *arguments)
-        _sessions[key].watcher.start()
+        _visits[key] = Visit(key, *arguments)
+        _visits[key].watcher.start()
         return pickle.dumps((None, []))
-    if (session := _sessions.get(key)) is None:
+    if (visit := _visits.get(key)) is None:
         return None
-    with session.busy:
-        session.events.clear()
+    with visit.busy:
+        visit.events.clear()
         try:
-            session.stop.check()
-            value: Any = getattr(session if hasattr(Session, method) else session.local_worker, method)(
-                *arguments
-            )
+            visit.stop.check()
+            value: Any = getattr(visit if hasattr(Visit, method) else visit.local_worker, method)(*arguments)
         except _PASSED_ON as error:
             value = error
         except Interrupted:
             return None
         # Whatever is ending this worker may have ended the command too, and that is no kill.
-        return pickle.dumps((value, session.events)) if session.is_open else None
+        return pickle.dumps((value, visit.events)) if visit.is_open else None
 
 
 async def close(run: str) -> None:
-    for key, session in list(_sessions.items()):
+    for key, visit in list(_visits.items()):
         if key.startswith(run):
-            session.ending.set()
-            await asyncio.to_thread(session.watcher.join)
+            visit.ending.set()
+            await asyncio.to_thread(visit.watcher.join)

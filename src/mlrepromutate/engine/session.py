@@ -1,0 +1,258 @@
+"""One session stands under every question. It makes all the runs, and keeps what is known so far."""
+
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import cached_property
+from typing import Self
+
+from mlrepromutate.engine.baseline import (
+    Baseline,
+    agrees,
+    baseline_from,
+    plain_scenario,
+    restore_outputs,
+    run_baseline,
+)
+from mlrepromutate.engine.holding import Holding, with_holding
+from mlrepromutate.engine.job import Job
+from mlrepromutate.engine.progress import Progress
+from mlrepromutate.engine.runner import OnRun, Runner, open_runner
+from mlrepromutate.engine.scenario import Run, Scenario
+from mlrepromutate.engine.shortcuts import take_shortcuts
+from mlrepromutate.execution.resolving.resolution import Resolution
+from mlrepromutate.model.answer import Answer
+from mlrepromutate.model.candidates import Edit
+from mlrepromutate.model.events import Event, Listener, Notice
+from mlrepromutate.model.options import Options
+from mlrepromutate.model.text import printable, some_of
+from mlrepromutate.results.ranking import headline_first
+
+# A run holds its output and its results, so only this many of the latest are kept to be shared.
+_MOST_KEPT_RUNS = 200
+
+
+class Session:
+    """Use it in a `with` block. Sandboxes and workers are opened when the first run is asked for."""
+
+    def __init__(self, job: Job, plain: Scenario | None = None) -> None:
+        """`plain` is the user's own run, if that is not simply the command of the options."""
+        self.job = replace(job, emit=self.emit)
+        self.root, self.options = job.root, job.options
+        self.plain = plain or plain_scenario(job.options)
+        self.warnings: list[str] = []
+        # Builds the answer from what is known so far; see `offer`.
+        self.so_far: Callable[[], Answer] | None = None
+        self._listeners, self._said, self._emitting = [job.emit], set[Notice](), threading.RLock()
+        self._progress, self._cleanup = Progress(self.emit), ExitStack()
+        self._targets: set[str] = set()
+        self._opened_runner: Runner | None = None
+        self._baselines: dict[Scenario, Baseline] = {}
+        self._runs: dict[Scenario, Run] = {}
+        # The run that proved the shortcuts; None while there are none.
+        self._control: Run | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error_type: object, *_: object) -> None:
+        with self._cleanup:
+            holding = [baseline for baseline in self._baselines.values() if baseline.failure is None]
+            if error_type is None and holding:
+                restore_outputs(self._runner, holding[0])
+
+    def under(self, options: Options) -> "Session":
+        """A session for runs that need other sandboxes. It has the listeners and the budget of this one."""
+        return Session(replace(self.job, options=options))
+
+    # What a question tells the session.
+
+    def will_edit(self, paths: Iterable[str]) -> None:
+        """Names the files that scenarios may edit. Call it before the first run, which notes their use."""
+        self._targets.update(paths)
+
+    def expect(self, further_runs: int) -> None:
+        """Gives the progress an estimate."""
+        self._progress.expect(further_runs)
+
+    def offer(self, so_far: Callable[[], Answer]) -> None:
+        """`so_far` gives the answer that is written if the question ends early."""
+        self.so_far = so_far
+
+    def listen(self, listener: Listener) -> None:
+        self._listeners.insert(0, listener)
+
+    def emit(self, event: Event) -> None:
+        """Safe to call from any thread. Listeners get one event at a time, and each notice once."""
+        with self._emitting:
+            if isinstance(event, Notice):
+                if event in self._said:
+                    return
+                self._said.add(event)
+                if event.level == "warning":
+                    self.warnings.append(printable(event.text))
+            for listener in self._listeners:
+                listener(event)
+
+    def warn(self, text: str) -> None:
+        self.emit(Notice(text, "warning"))
+
+    # Baselines.
+
+    @property
+    def baseline(self) -> Baseline:
+        """The two plain runs. They are made once, and all questions share them."""
+        return self.baseline_of(self.plain)
+
+    def baseline_of(self, plain: Scenario) -> Baseline:
+        """For another run that a user could make, such as one in another environment."""
+        if plain not in self._baselines:
+            self._progress.expect_at_least(2)
+            self._baselines[plain] = run_baseline(self._open(admission=plain), plain)
+        return self._baselines[plain]
+
+    @cached_property
+    def steady_baseline(self) -> Baseline:
+        """The plain baseline if it repeats. Otherwise one whose sources of variation are held."""
+        plain = self.baseline
+        if plain.failure or not plain.unstable:
+            return plain
+        held = with_holding(plain.scenario, Holding())
+        runs = self.run([held, held], repeat=True)
+        if not all(run.passed for run in runs):
+            return plain
+        self.warn(
+            f"Plain runs differ in {some_of(headline_first(plain.unstable), 3)}, so these runs were made "
+            "with unseeded generators, the clock and the order of sets and files held still."
+        )
+        return baseline_from(self.job, held, runs)
+
+    # Runs.
+
+    def speed_up(self, runs: int, watched: Scenario | None = None) -> None:
+        """Takes the shortcuts that pay for about this many further runs.
+
+        `watched` is a scenario that is run next, and should give the baseline's results. It then serves as
+        the control run that shortcuts need, so that they cost no run of their own.
+        """
+        baseline = self.baseline
+        if self._control or self.options.plain or baseline.failure or baseline.is_noisy:
+            return
+        self._runner.limit_to_what_pays(runs * baseline.seconds)
+        self._control = take_shortcuts(self._runner, baseline, self._targets, runs, watched)
+        if watched and self._control:
+            self._keep(watched, self._control)
+
+    def watch(self, baseline: Baseline, *scenarios: Scenario) -> Run | None:
+        """The run of the first scenario that leaves the baseline's results as they are.
+
+        The scenarios only watch, each less than the one before. None where even the last changes the run.
+        """
+        for scenario in scenarios:
+            run = self.run_one(scenario)
+            if agrees(baseline, run):
+                return run
+            effect = "gave other results" if run.passed else run.how_it_failed()
+            self.warn(f"While the probe watched closely, the command {effect}, so it is watched less.")
+        return None
+
+    def run_one(self, scenario: Scenario, *, repeat: bool = False) -> Run:
+        return self.run([scenario], repeat=repeat)[0]
+
+    def run(
+        self, scenarios: Sequence[Scenario], on_run: OnRun | None = None, *, repeat: bool = False
+    ) -> list[Run]:
+        """Runs them with every shortcut. A run that fails under one is made again, plainly and alone.
+
+        Equal scenarios share a run, also with earlier calls, unless `repeat` asks for new ones.
+        """
+        doubtful: list[int] = []
+
+        def receive(index: int, run: Run) -> None:
+            if not (run.passed or run.is_decisive):
+                doubtful.append(index)
+            elif on_run:
+                on_run(index, run)
+
+        runs = self.run_unconfirmed(scenarios, receive, repeat=repeat)
+        for index in doubtful:
+            runs[index] = self.run_plainly([scenarios[index]])[0]
+            if not repeat:
+                self._keep(scenarios[index], runs[index])
+            if on_run:
+                on_run(index, runs[index])
+        return runs
+
+    def run_unconfirmed(
+        self, scenarios: Sequence[Scenario], on_run: OnRun | None = None, *, repeat: bool = False
+    ) -> list[Run]:
+        """As `run`, for a caller that confirms failures itself: a shortcut may be why one failed."""
+        if repeat:
+            return self._runner.run_all(scenarios, on_run, takes_shortcuts=True)
+        indexes_of: dict[Scenario, list[int]] = {}
+        for index, scenario in enumerate(scenarios):
+            indexes_of.setdefault(scenario, []).append(index)
+        runs: dict[int, Run] = {}
+
+        def receive(scenario: Scenario, run: Run) -> None:
+            self._keep(scenario, run)
+            for index in indexes_of[scenario]:
+                runs[index] = run
+                if on_run:
+                    on_run(index, run)
+
+        new = [scenario for scenario in indexes_of if scenario not in self._runs]
+        for scenario in indexes_of.keys() & self._runs.keys():
+            receive(scenario, self._runs[scenario])
+        self._runner.run_all(new, lambda index, run: receive(new[index], run), takes_shortcuts=True)
+        return [runs[index] for index in range(len(scenarios))]
+
+    def run_plainly(self, scenarios: Sequence[Scenario], *, alone: bool = False) -> list[Run]:
+        """New, cold runs with the user's own threads. If `alone`, no two are active on one machine."""
+        return self._runner.run_all(scenarios, alone=alone)
+
+    def run_on_each_host(self, scenario: Scenario) -> list[Run]:
+        return self._runner.run_on_each_host(scenario)
+
+    def give_up_shortcut(self, false_alarm: Run) -> None:
+        """`false_alarm` failed under a shortcut, and its scenario passed without."""
+        if false_alarm.is_forked:
+            self.emit(
+                Notice("Runs are cold from here on: a forked run failed, and a cold one passed.", "detail")
+            )
+            self._runner.stop_forks()
+        else:
+            self._runner.limit(1, "a run failed beside another, and passed alone")
+
+    def resolve(self, manifest: str, edits: Sequence[Edit] = ()) -> Resolution:
+        """The packages that the file, with these edits, resolves to."""
+        return self._runner.resolve(manifest, edits)
+
+    @property
+    def runs_at_a_time(self) -> int:
+        return self._runner.size
+
+    @property
+    def seconds_per_run(self) -> float:
+        return (self._control or self.baseline.shown).execution.duration_seconds
+
+    @property
+    def runs_made(self) -> int:
+        return self._progress.begun
+
+    @property
+    def _runner(self) -> Runner:
+        return self._open(admission=None)
+
+    def _open(self, admission: Scenario | None) -> Runner:
+        """A cluster's worker is used only once it has passed `admission`."""
+        if self._opened_runner is None:
+            opened = open_runner(self.job, self._targets, admission, self._progress)
+            self._opened_runner = self._cleanup.enter_context(opened)
+        return self._opened_runner
+
+    def _keep(self, scenario: Scenario, run: Run) -> None:
+        self._runs[scenario] = run
+        if len(self._runs) > _MOST_KEPT_RUNS:
+            del self._runs[next(iter(self._runs))]
