@@ -15,14 +15,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from mlrepromutate.diagnosis.variation import HELD, scenario_for
-
 import mlrepromutate
+from mlrepromutate.engine.holding import Holding
 from mlrepromutate.engine.job import Job
-from mlrepromutate.engine.runner import open_runner
 from mlrepromutate.engine.scenario import Scenario
+from mlrepromutate.engine.session import Session
+from mlrepromutate.engine.tracing import Tracing
 from mlrepromutate.execution.stopping import Stop
-from mlrepromutate.execution.trace import Trace
 from mlrepromutate.model.diagnosis import SHOWS
 from mlrepromutate.model.options import Options
 
@@ -127,10 +126,10 @@ def main(names):
 def tracing_cost():
     with TemporaryDirectory() as folder:
         Path(folder, "train.py").write_text(TRAINING)
-        plain = Scenario(command="python train.py", variables={"OMP_NUM_THREADS": "1"})
-        traced = scenario_for(HELD, plain, 0, 0, Trace())
-        with open_runner(Job(Path(folder).resolve(), Options(), Stop(), print), most_workers=1) as runner:
-            runs = runner.run_all([plain, traced] * 5)
+        plain = Scenario(command="python train.py").with_variables({"OMP_NUM_THREADS": "1"})
+        traced = plain.with_parts(Holding(), Tracing())
+        with Session(Job(Path(folder).resolve(), Options(), Stop(), lambda _: None)) as session:
+            runs = session.run_plainly([plain, traced] * 5, alone=True)
     for title, own in (("plain", runs[::2]), ("traced", runs[1::2])):
         seconds = statistics.median(run.execution.duration_seconds for run in own)
         print(f"{title}: {seconds:.1f} s, {max(run.peak_memory for run in own) / 1e6:.0f} MB")

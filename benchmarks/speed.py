@@ -13,7 +13,6 @@ import statistics
 import subprocess
 import sys
 import time
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
@@ -27,9 +26,9 @@ from benchmarks.detection import ENVIRONMENT, OURS, published_tool
 from corpus.fetch import CACHE, Prepared, prepare
 from corpus.manifest import CASES
 from mlrepromutate.engine.job import Job
-from mlrepromutate.engine.reach import sites_of
-from mlrepromutate.engine.runner import open_runner
+from mlrepromutate.engine.reach import sites_of, with_marks
 from mlrepromutate.engine.scenario import Scenario
+from mlrepromutate.engine.session import Session
 from mlrepromutate.execution.stopping import Stop
 from mlrepromutate.model.options import Options
 from mlrepromutate.model.text import count_of
@@ -200,20 +199,19 @@ def probe_cost(name, scratch):
     case = warmed(prepare(name))
     root = Path(shutil.copytree(case.root, scratch / "project"))
     mutants, plain = select(root, Options()).mutants, Scenario(command=case.command)
-    with_hits = replace(plain, probe={"hits": sites_of(mutants, root)})
+    with_hits = with_marks(plain, sites_of(mutants, root))
     variables = ENVIRONMENT | case.variables | {"MPLCONFIGDIR": str(CACHE / "matplotlib")}
     rounds = []
     with (
         mock.patch.dict(os.environ, variables, clear=True),
-        open_runner(Job(root, Options(), Stop(), print), most_workers=1) as runner,
+        Session(Job(root, Options(), Stop(), lambda _: None)) as session,
     ):
         for _ in range(15):
             began = time.perf_counter()
             subprocess.run(case.command, shell=True, cwd=root, capture_output=True, check=True)
             seconds = time.perf_counter() - began
-            rounds.append(
-                [seconds, *(run.execution.duration_seconds for run in runner.run_all([plain, with_hits]))]
-            )
+            runs = session.run_plainly([plain, with_hits], alone=True)
+            rounds.append([seconds, *(run.execution.duration_seconds for run in runs)])
     bare, baseline, probed = map(statistics.median, zip(*rounds, strict=True))
     result = f"{probed / baseline - 1:+.0%}; {probed / bare - 1:+.0%} on the command outside the tool"
     title = f"{name}, one run recording {len(mutants):,} candidates"

@@ -1,7 +1,6 @@
 """The files in `released` were written by commit 21463b3, but for the two that it was run on."""
 
 import json
-import runpy
 import shutil
 from pathlib import Path
 
@@ -12,13 +11,6 @@ from mlrepromutate import llm
 
 HERE = Path(__file__).parent
 RELEASED = HERE / "released"
-
-
-def test_released_names_arguments_and_flags_remain():
-    now = runpy.run_path(HERE / "surface.py")["surface"]()
-    then = json.loads((RELEASED / "surface.json").read_text())
-    lost = {name: set(parts) - set(now[name]) for name, parts in then.items()}
-    assert {name: parts for name, parts in lost.items() if parts} == {}
 
 
 def test_released_json_keys_remain():

@@ -32,13 +32,13 @@ def test_a_baseline_that_passes_only_once_says_why(project, jobs):
 
 
 def test_a_failure_that_does_not_repeat_is_unstable(project):
-    [mutation] = counted(project, "assert run != 3").mutate("python check.py", plain=True).mutations
+    [mutation] = counted(project, "assert run != 4").mutate("python check.py", plain=True).mutations
     assert mutation.outcome == "error" and "unstable" in mutation.reason
 
 
 def test_a_kill_is_withdrawn_when_the_unmutated_project_fails_too(project):
     [mutation] = (
-        counted(project, "assert run < 3").mutate("python check.py", execution_mode="in-place").mutations
+        counted(project, "assert run < 4").mutate("python check.py", execution_mode="in-place").mutations
     )
     assert mutation.outcome == "error" and "no longer passes" in mutation.reason
 
@@ -60,7 +60,7 @@ def test_how_a_mutant_ends(project, ending, outcome, cause):
 
 
 @pytest.mark.parametrize(
-    "failing, outcome, caught", [("{3, 5}", "killed", (2, 3)), ("{4}", "survived", (1, 3))]
+    "failing, outcome, caught", [("{4, 6}", "killed", (2, 3)), ("{5}", "survived", (1, 3))]
 )
 def test_a_random_mutant_is_judged_by_most_of_its_runs(project, failing, outcome, caught):
     report = counted(project, f"assert run not in {failing}").mutate(

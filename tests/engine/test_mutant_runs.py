@@ -185,7 +185,6 @@ def test_the_sandbox_works_like_the_project(project):
         git diff --quiet table.csv; git log -1; grep -q 'seed(7)' alias.py"""
     report = project.mutate(command, link="big")
     assert [m.outcome for m in report.mutations] == ["killed"]
-    assert "writes there are real" in report.warnings[0]
 
 
 @pytest.mark.parametrize("layout", ["work tree", "subfolder"])

@@ -69,7 +69,8 @@ def test_a_group_is_bisected_down_to_its_one_kill(project):
         {"check.py": f"open({str(log)!r}, 'a').write('.')\nimport m11\nassert vars(m11)['SEED'] == 1\n"}
     )
     assert project.verdicts("python check.py", jobs=1) == ["survived"] * 11 + ["killed"] + ["survived"] * 4
-    assert len(log.read_text()) < 16
+    first_runs, bisection, confirmation, last = 3, 9, 3, 1
+    assert len(log.read_text()) <= first_runs + bisection + confirmation + last
 
 
 def test_a_check_that_compares_two_sources_is_not_fooled_by_a_group(project):

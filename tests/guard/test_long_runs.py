@@ -70,7 +70,7 @@ def test_a_random_mutant_that_moves_a_result_only_at_times_shows_that_move(proje
         print("accuracy:", 0.811 if is_first else 0.81)
     """
     record(project.write({"a.py": script}))
-    (mutation,) = project.mutate("mlrepromutate guard check", operator="seed-removal").mutations
+    (mutation,) = project.mutate("mlrepromutate guard check", operator="seed-removal", jobs=1).mutations
     assert mutation.outcome == "survived" and "only by luck" in mutation.evidence.advice
     assert [change.mutant for change in mutation.evidence.changes] == [0.811]
 

@@ -47,8 +47,8 @@ def test_kills_share_their_controls(project):
     project.write({"a.py": counting(project, first + draws)})
     assert project.verdicts("python a.py", plain=True) == ["killed"] * 5
     # The counter lies outside the sandbox, so a last unmutated run follows.
-    baselines, failures, controls, last = 2, 2 * 5, 2, 1
-    assert len((project.elsewhere / "runs").read_text()) == baselines + failures + controls + last
+    baselines, watched, failures, controls, last = 2, 1, 2 * 5, 2, 1
+    assert len((project.elsewhere / "runs").read_text()) == baselines + watched + failures + controls + last
 
 
 def test_a_project_that_does_not_repeat_is_told_so(project):

@@ -3,7 +3,8 @@ import pytest
 from mlrepromutate.model.candidates import Candidate, Mutant
 from mlrepromutate.model.report import Change, Evidence
 from mlrepromutate.mutation.advice import advise
-from mlrepromutate.results.compare import changes_between, stable_results
+from mlrepromutate.results.compare import Expectation, agreement_of
+from mlrepromutate.results.ranking import most_telling_first
 
 MOVED = (Change("auc", 0.5, 0.6),)
 
@@ -19,17 +20,19 @@ def advice(command="python a.py", manifest=None, resolved=False, **evidence):
 
 def test_only_what_all_runs_agree_on_is_stable():
     runs = [{"a": 0.3, "b": 1, "c": 1, "d": "nan"}, {"a": 0.1 + 0.2, "b": 2, "d": "nan", "e": 1}]
-    assert stable_results(runs) == {"a": 0.3, "d": "nan"}
+    assert agreement_of(runs).expected.values == {"a": 0.3, "d": "nan"}
 
 
 def test_a_short_number_in_a_series_that_varies_agrees_only_by_luck():
     first = {"f1 [a]": 0.9, "f1 [b]": 0.8, "f1 [c]": 0.7, "f1 [d]": 0.123456}
-    assert stable_results([first, first | {"f1 [b]": 0.6, "f1 [c]": 0.5}]) == {"f1 [d]": 0.123456}
+    assert agreement_of([first, first | {"f1 [b]": 0.6, "f1 [c]": 0.5}]).expected.values == {
+        "f1 [d]": 0.123456
+    }
 
 
 def test_rounding_and_new_results_are_no_change():
-    assert changes_between({"a": 0.3, "b": 1e-17}, {"a": 0.3 + 1e-9, "b": -3e-16, "new": 1}) == ()
-    assert changes_between({"a": 0.3}, {"a": 0.30001}) == (Change("a", 0.3, 0.30001),)
+    assert Expectation({"a": 0.3, "b": 1e-17}).changes({"a": 0.3 + 1e-9, "b": -3e-16, "new": 1}) == ()
+    assert Expectation({"a": 0.3}).changes({"a": 0.30001}) == (Change("a", 0.3, 0.30001),)
 
 
 def test_the_most_telling_change_comes_first():
@@ -43,7 +46,7 @@ def test_the_most_telling_change_comes_first():
         "auc": 0.9,
     }
     after = {"n_splits": 6, "a.png": "sha256:2", "loss": 0.1, "loss #2": 0.4, "rows": 1, "auc": 0.89}
-    changes = changes_between(before, after)
+    changes = most_telling_first(Expectation(before).changes(after))
     assert [c.name for c in changes] == ["gone", "auc", "loss #2", "rows", "loss", "a.png", "n_splits"]
     assert changes[0].mutant is None
 

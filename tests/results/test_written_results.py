@@ -9,7 +9,7 @@ import numpy
 import pytest
 from support import read_results
 
-from mlrepromutate.results.compare import changes_between
+from mlrepromutate.results.compare import Expectation
 
 
 @pytest.fixture
@@ -109,9 +109,9 @@ def test_a_binary_file_that_holds_the_projects_path_is_noise(written, project):
 def test_a_large_array_shows_a_real_change_and_no_rounding(written):
     array = numpy.random.default_rng(0).normal(size=(100, 50))
     before = written({"a.npy": npy(array)})
-    assert not changes_between(before, written({"a.npy": npy(array * (1 + 1e-9))}))
+    assert not Expectation(before).changes(written({"a.npy": npy(array * (1 + 1e-9))}))
     array[[40, 60]] = array[[60, 40]]
-    assert changes_between(before, written({"a.npy": npy(array)}))
+    assert Expectation(before).changes(written({"a.npy": npy(array)}))
 
 
 def test_the_middle_of_a_long_log_is_read(written):
@@ -138,7 +138,7 @@ def test_deep_and_self_repeating_data_stays_small(written):
     ],
 )
 def test_a_folder_that_is_new_in_each_run_is_matched(written, one, other):
-    [change] = changes_between(written({one: '{"f1": 0.5}'}), written({other: '{"f1": 0.6}'}))
+    [change] = Expectation(written({one: '{"f1": 0.5}'})).changes(written({other: '{"f1": 0.6}'}))
     assert (change.baseline, change.mutant) == (0.5, 0.6)
 
 
