@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from types import MappingProxyType
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
@@ -65,3 +65,5 @@ class Library(NamedTuple):
     thread_variables: tuple[str, ...] = ()
     # By instruction set ("AVX2", "SSE4"), the variables that make it compute as such a processor would.
     older_processors: Mapping[str, Mapping[str, str]] = MappingProxyType({})
+    # Asks the imported module whether those variables took effect, for this instruction set.
+    is_held_to: Callable[[Any, str], bool] | None = None

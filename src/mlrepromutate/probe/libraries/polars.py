@@ -8,4 +8,5 @@ LIBRARY = Library(
         SeedParameter("polars", "Expr.sample", "seed", None),
         SeedParameter("polars", "Expr.shuffle", "seed", 1),
     ),
+    thread_variables=("POLARS_MAX_THREADS",),
 )

@@ -1,4 +1,14 @@
+from __future__ import annotations
+
+from typing import Any
+
 from ._library import Cache, Library, SeedParameter, in_user_cache
+
+
+def _is_held_to(torch: Any, instructions: str) -> bool:
+    allowed = ("AVX2",) if instructions == "AVX2" else ("DEFAULT", "NO AVX")
+    return torch.backends.cpu.get_cpu_capability() in allowed
+
 
 LIBRARY = Library(
     "torch",
@@ -19,6 +29,9 @@ LIBRARY = Library(
             "ATEN_CPU_CAPABILITY": "default",
             "ONEDNN_MAX_CPU_ISA": "SSE41",
             "MKL_ENABLE_INSTRUCTIONS": "SSE4_2",
+            # On AMD's processors, MKL heeds only this one.
+            "MKL_CBWR": "COMPATIBLE",
         },
     },
+    is_held_to=_is_held_to,
 )
