@@ -28,8 +28,6 @@ class Finder:
             spec = finder.find_spec(name, path, target) if hasattr(finder, "find_spec") else None
             if spec is not None:
                 self._redirect(spec)
-                if name in self._context.adapters and spec.has_location:
-                    _after_loading(spec.loader, self._context.adapters[name])
                 return spec
         return None
 
@@ -51,17 +49,38 @@ def install(context: Context, _settings: None) -> None:
         return is_edited or context.rewrites(path)
 
     _redirect_imports(context)
+    _adapt_imports(context)
     _bypass_bytecode(context, is_uncached)
     context.after_import(
         "_pytest.assertion.rewrite", lambda module: _bypass_pytest_bytecode(module, is_uncached)
     )
 
 
-def _after_loading(loader: Any, adapters: list[Callable[[Any], None]]) -> None:
-    load = loader.exec_module
+def _adapt_imports(context: Context) -> None:
+    """This is no finder, since pytest and Comet put theirs before all others."""
+    bootstrap: Any = sys.modules["_frozen_importlib"]
+    find_spec = bootstrap._find_spec
+
+    def find_and_adapt(name: str, *rest: Any) -> Any:
+        spec = find_spec(name, *rest)
+        # A finder may itself ask importlib for the module.
+        is_new = spec is not None and not hasattr(spec, "mlrepromutate_adapts")
+        if is_new and name in context.adapters and spec.has_location:
+            spec.mlrepromutate_adapts = True
+            _after_loading(spec, context.adapters[name])
+        return spec
+
+    bootstrap._find_spec = find_and_adapt
+
+
+def _after_loading(spec: Any, adapters: list[Callable[[Any], None]]) -> None:
+    loader, load = spec.loader, spec.loader.exec_module
 
     def exec_module(module: Any) -> None:
         # Some loaders serve many modules.
+        if getattr(module, "__spec__", None) is not spec:
+            load(module)
+            return
         vars(loader).pop("exec_module", None)
         load(module)
         for adapt in adapters:

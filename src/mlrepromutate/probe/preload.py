@@ -85,6 +85,7 @@ class _PreloadRecorder:
             if getattr(spec, "has_location", False)
             and spec.name == name
             and name not in self._loaded_at_start
+            and not name.startswith("_mlrepromutate_probe.")
             and name.split(".")[0] not in unfit
         )
 

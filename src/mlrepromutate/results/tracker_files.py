@@ -5,7 +5,7 @@ import re
 import sqlite3
 import struct
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -36,6 +36,17 @@ def tracker_of(path: str) -> str | None:
     if name.endswith(".wandb"):
         return "wandb"
     return "mlflow" if re.fullmatch(r"(?i).*ml(flow|runs).*\.(db|sqlite3?)", name) else None
+
+
+def tracker_in(file: Path) -> str | None:
+    """Like `tracker_of`, but it knows an MLflow database under any name, by its tables."""
+    tracker = tracker_of(file.name)
+    if tracker or file.suffix not in (".db", ".sqlite", ".sqlite3"):
+        return tracker
+    with suppress(sqlite3.Error), _opened(file) as database:
+        database.execute("SELECT run_uuid, is_nan FROM metrics JOIN runs USING (run_uuid) LIMIT 0")
+        return "mlflow"
+    return None
 
 
 def read_tracker_file(file: Path, began: float) -> Iterator[Reading]:
@@ -115,9 +126,13 @@ def _read_mlflow(file: Path, began: float) -> Iterator[Reading]:
         SELECT key, value, is_nan, step FROM metrics JOIN runs USING (run_uuid)
         WHERE timestamp >= ? AND key NOT LIKE 'system/%' ORDER BY runs.start_time, key, step, timestamp
     """
-    with closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True)) as database:
+    with _opened(file) as database:
         for key, value, is_nan, step in database.execute(query, (int(began * 1000),)):
             yield Reading(key, "nan" if is_nan else storable(value), f"step {step}")
+
+
+def _opened(file: Path) -> closing[sqlite3.Connection]:
+    return closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True))
 
 
 def _message(name: str) -> Any:

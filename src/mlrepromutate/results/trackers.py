@@ -18,8 +18,8 @@ def offline_variables(environment: Mapping[str, str], root: Path) -> dict[str, s
     variables: dict[str, str] = {}
     for library in libraries.table().values():
         variables |= library.offline_variables
-    if environment.get("WANDB_MODE") != "disabled":
-        variables["WANDB_MODE"] = "offline"
+    if environment.get("WANDB_MODE") == "disabled":
+        del variables["WANDB_MODE"]
     if not (root / environment.get("WANDB_DIR", "")).resolve().is_relative_to(root):
         variables["WANDB_DIR"] = str(root)
     has_screen = sys.platform != "linux" or "DISPLAY" in environment or "WAYLAND_DISPLAY" in environment

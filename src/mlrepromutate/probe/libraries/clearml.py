@@ -1,3 +1,16 @@
-from ._library import Library
+from __future__ import annotations
 
-LIBRARY = Library("ClearML", offline_variables={"CLEARML_OFFLINE_MODE": "1"})
+from typing import TYPE_CHECKING
+
+from ._library import Library
+from ._patching import skip
+
+if TYPE_CHECKING:
+    from ..context import Context
+
+
+def stop_uploads(context: Context) -> None:
+    context.after_import("clearml", lambda clearml: skip(clearml.Task, "set_offline", "execute_remotely"))
+
+
+LIBRARY = Library("ClearML", offline_variables={"CLEARML_OFFLINE_MODE": "1"}, stop_uploads=stop_uploads)

@@ -1,4 +1,13 @@
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
 from ._library import Cache, Library, in_user_cache
+from .huggingface_hub import skip_push_to_hub
+
+if TYPE_CHECKING:
+    from ..context import Context
+
 
 # The rest of its cache holds what `map` and `shuffle` computed.
 _DOWNLOADS = Cache(
@@ -8,4 +17,13 @@ _DOWNLOADS = Cache(
     *in_user_cache("huggingface/datasets/downloads"),
 )
 
-LIBRARY = Library("Hugging Face Datasets", download_caches=(_DOWNLOADS,))
+
+def stop_uploads(context: Context) -> None:
+    def adapt(module: Any) -> None:
+        for kind in (module.Dataset, module.DatasetDict, module.IterableDataset, module.IterableDatasetDict):
+            skip_push_to_hub(kind)
+
+    context.after_import("datasets", adapt)
+
+
+LIBRARY = Library("Hugging Face Datasets", stop_uploads=stop_uploads, download_caches=(_DOWNLOADS,))

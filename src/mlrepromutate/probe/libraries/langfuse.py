@@ -1,0 +1,3 @@
+from ._library import Library
+
+LIBRARY = Library("Langfuse", offline_variables={"LANGFUSE_TRACING_ENABLED": "false"})
