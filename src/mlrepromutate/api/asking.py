@@ -57,6 +57,8 @@ def ask(
             session.warn(f"The budget of {options.budget:g} s ran out, so this answer is incomplete.")
             return cast(SomeAnswer, keeper.save_unfinished())
         except BaseException as error:
+            if isinstance(error, MLReproMutateError):
+                error.args = session.job.secrets.hide_in(error.args)
             # Bad input that is refused before any run must not cost an earlier answer.
             if keeper.has_begun:
                 keeper.save_unfinished(str(error) if isinstance(error, MLReproMutateError) else None)
@@ -88,6 +90,8 @@ class _AnswerKeeper:
 
     def save(self, answer: SomeAnswer) -> SomeAnswer:
         answer = structs.replace(answer, warnings=(*self._earlier_warnings, *self._session.warnings))
+        # Output and results came in without secrets, but the command and quoted code may hold some.
+        answer = self._session.job.secrets.hide_in(answer)
         if self._path:
             write_json(answer, self._path)
         return answer

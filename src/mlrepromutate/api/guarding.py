@@ -18,6 +18,7 @@ from mlrepromutate.model.events import Listener
 from mlrepromutate.model.guard import GuardCheck, GuardRecording
 from mlrepromutate.model.options import DEFAULT_GUARD, GUARD_CHECK, GUARD_RECORD
 from mlrepromutate.results.paths import GUARD_FILE
+from mlrepromutate.sources.secrets import command_holds_secret, find_secrets
 
 
 def record_guard(
@@ -38,6 +39,11 @@ def record_guard(
     opened = open_project(root, GUARD_RECORD, given, listener)
     if opened.options.command is None or is_guard_check(opened.options.command):
         raise MLReproMutateError(f"--command is needed, since there is no guard named {name!r} yet")
+    if command_holds_secret(opened.options.command, find_secrets(root)):
+        raise MLReproMutateError(
+            "--command holds a key, token or password, and a guard is meant to be committed. Put the secret "
+            "in a variable, and name that inside single quotes: -c 'python train.py --token \"$MY_TOKEN\"'"
+        )
     if opened.options.for_seconds:
         if given.get("execution_mode") == "in-place":
             raise MLReproMutateError(

@@ -12,12 +12,14 @@ from mlrepromutate.model.events import Listener, Notice
 from mlrepromutate.model.report import Report
 from mlrepromutate.mutation.selection import select
 from mlrepromutate.reports.storage import check_output, write_json
+from mlrepromutate.sources.secrets import find_secrets
 from mlrepromutate.workspace.in_place import claimed
 
 
 def detect_candidates(opened: OpenedProject[Any]) -> tuple[Detection, tuple[Mutant, ...]]:
     selection = select(opened.root, opened.options)
     detection = Detection(candidates=tuple(m.candidate for m in selection.mutants), skipped=selection.skipped)
+    detection = find_secrets(opened.root).hide_in(detection)
     if json_out := opened.options.json_out:
         check_output(Path(json_out), "--json-out", opened.inputs(selection.targets))
         write_json(detection, Path(json_out))

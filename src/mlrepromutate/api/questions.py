@@ -29,12 +29,15 @@ def diagnose(opened: OpenedProject[DiagnoseSettings], listener: Listener) -> Dia
         check_output(Path(patch), "--patch", opened.inputs())
         check_replaceable(Path(patch), "--patch", b"diff --git ")
     empty = Diagnosis(command=opened.options.command or "")
-    diagnosis = ask(
-        opened, listener, lambda session: phases.diagnose(session, wants_patch=bool(patch)), empty
-    )
-    if patch and diagnosis.patch:
-        write_output(diagnosis.patch.encode(errors="surrogateescape"), Path(patch))
-    return diagnosis
+
+    def question(session: Session) -> Diagnosis:
+        diagnosis = phases.diagnose(session, wants_patch=bool(patch))
+        # The file has to apply, so it is written before secrets in the code are hidden in the answer.
+        if patch and diagnosis.patch:
+            write_output(diagnosis.patch.encode(errors="surrogateescape"), Path(patch))
+        return diagnosis
+
+    return ask(opened, listener, question, empty)
 
 
 def spread(opened: OpenedProject[SpreadSettings], listener: Listener) -> Spread:

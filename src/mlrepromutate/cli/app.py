@@ -3,6 +3,7 @@
 import signal
 import sys
 from importlib import import_module
+from pathlib import Path
 from typing import Annotated, Any, NoReturn
 
 import typer
@@ -105,8 +106,15 @@ def main() -> None:
     except (_Signalled, Interrupted) as ended:
         sys.exit(128 + ended.args[0])
     except (MLReproMutateError, OSError) as error:
-        print(f"error: {printable(str(error))}", file=sys.stderr)
+        print(f"error: {printable(_without_secrets(str(error)))}", file=sys.stderr)
         sys.exit(2)
+
+
+def _without_secrets(message: str) -> str:
+    # Imported here to keep the start quick.
+    from mlrepromutate.sources.secrets import find_secrets
+
+    return find_secrets(Path(), " ".join(sys.argv)).hide(message)
 
 
 def _with_pairs_split(arguments: list[str]) -> list[str]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from mlrepromutate.execution.stopping import Stop
 from mlrepromutate.model.events import Listener, Notice
 from mlrepromutate.model.options import Options
+from mlrepromutate.sources.secrets import Secrets, find_secrets
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,10 @@ class Job:
 
     def warn(self, text: str) -> None:
         self.emit(Notice(text, "warning"))
+
+    @cached_property
+    def secrets(self) -> Secrets:
+        return find_secrets(self.root, self.options.command or "")
 
     def is_own_output(self, path: str) -> bool:
         """Whether this tool writes the project's file: its report, its logs, or its redirected output."""

@@ -87,6 +87,7 @@ class Session:
         """Safe to call from any thread. Listeners get one event at a time, and each notice once."""
         with self._emitting:
             if isinstance(event, Notice):
+                event = Notice(self.job.secrets.hide(event.text), event.level)
                 if event in self._said:
                     return
                 self._said.add(event)

@@ -172,7 +172,8 @@ class LocalWorker:
 
     def _execute(self, scenario: Scenario, watch: EndingWatch | None) -> tuple[Finished, bool]:
         """Also tells whether the run was a fork."""
-        supervision = Supervision(scenario.timeout, self._job.stop, *self._hook.output_files)
+        secrets = self._job.secrets.with_command(scenario.command)
+        supervision = Supervision(scenario.timeout, self._job.stop, *self._hook.output_files, secrets)
         if watch:
             supervision = supervision._replace(has_shown_enough=watch.has_shown_enough)
         try:

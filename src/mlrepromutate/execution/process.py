@@ -11,6 +11,7 @@ from mlrepromutate.execution.platform import ProcessTree, new_marker
 from mlrepromutate.execution.stopping import Stop
 from mlrepromutate.execution.watchdog import watched
 from mlrepromutate.model.report import Execution
+from mlrepromutate.sources.secrets import NO_SECRETS, Secrets
 
 _OBSERVE_EVERY_SECONDS = 0.5
 _DRAIN_SECONDS = 0.3
@@ -32,6 +33,8 @@ class Supervision(NamedTuple):
     # The files that get all of its output.
     stdout: Path | None = None
     stderr: Path | None = None
+    # What to hide in its output, besides what looks like a secret.
+    secrets: Secrets = NO_SECRETS
     # Asked often while it runs; once that is true, the process is ended, and has no exit status.
     has_shown_enough: Callable[[], bool] = lambda: False
 
@@ -68,7 +71,8 @@ def supervise(
     start: Callable[[int, int], Child], marker: str, supervision: Supervision, spare: int | None = None
 ) -> Finished:
     supervision.stop.check()
-    stdout, stderr = Capture(supervision.stdout), Capture(supervision.stderr)
+    stdout = Capture(supervision.stdout, supervision.secrets)
+    stderr = Capture(supervision.stderr, supervision.secrets)
     began = time.monotonic()
     try:
         child = start(stdout.write_end, stderr.write_end)

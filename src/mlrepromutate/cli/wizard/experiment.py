@@ -5,6 +5,8 @@ import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from msgspec import structs
+
 import mlrepromutate
 from mlrepromutate.api import questions as api
 from mlrepromutate.api.opening import open_project
@@ -74,8 +76,10 @@ def _diagnose(root: Path, options: Answers) -> Diagnosis:
     with TemporaryDirectory() as folder, shown_progress(False, shows_warnings=False) as listener:
         given = {**options, "patch": Path(folder, "fix.patch")}
         diagnosis = api.diagnose(open_project(root, DIAGNOSE, given, show_notice), listener)
+        # In the answer's copy of the patch, secrets are hidden.
+        patch = given["patch"].read_bytes().decode(errors="surrogateescape") if diagnosis.patch else None
     show(diagnosis, out)
-    return diagnosis
+    return structs.replace(diagnosis, patch=patch)
 
 
 def _apply(root: Path, patch: str) -> None:
