@@ -16,6 +16,7 @@ from mlrepromutate.model.errors import MLReproMutateError
 from mlrepromutate.model.events import Event, Listener, Notice
 from mlrepromutate.model.guard import GuardCheck, GuardRecording
 from mlrepromutate.model.report import Mutation, Outcome, Report
+from mlrepromutate.model.sanity import Sanity
 from mlrepromutate.model.spread import Spread
 from mlrepromutate.model.version import VERSION
 
@@ -29,6 +30,7 @@ __all__ = [
     "Mutation",
     "Outcome",
     "Report",
+    "Sanity",
     "Spread",
     "check_guard",
     "detect",
@@ -36,6 +38,7 @@ __all__ = [
     "load_report",
     "record_guard",
     "run",
+    "sanity",
     "spread",
 ]
 __version__ = VERSION
@@ -77,6 +80,17 @@ def diagnose(
 
     listener, given = on_event or _warn, {"command": command, **options}
     return questions.diagnose(open_project(project, accepted.DIAGNOSE, given, listener), listener)
+
+
+def sanity(
+    project: _Path, command: str | None = None, *, on_event: Listener | None = None, **options: object
+) -> Sanity:
+    """Looks for leaks and faulty evaluation, by experiments such as shuffling the labels."""
+    from mlrepromutate.api import questions
+    from mlrepromutate.api.opening import open_project
+
+    listener, given = on_event or _warn, {"command": command, **options}
+    return questions.sanity(open_project(project, accepted.SANITY, given, listener), listener)
 
 
 def spread(

@@ -15,7 +15,8 @@ from mlrepromutate.execution.stopping import stop_on_signals
 from mlrepromutate.model.diagnosis import Diagnosis
 from mlrepromutate.model.errors import MLReproMutateError
 from mlrepromutate.model.events import Listener
-from mlrepromutate.model.options import DiagnoseSettings, SpreadSettings
+from mlrepromutate.model.options import DiagnoseSettings, SanitySettings, SpreadSettings
+from mlrepromutate.model.sanity import Sanity
 from mlrepromutate.model.spread import Spread
 from mlrepromutate.reports.storage import check_output, check_replaceable, write_output
 from mlrepromutate.results.logs import end_of_output
@@ -38,6 +39,14 @@ def diagnose(opened: OpenedProject[DiagnoseSettings], listener: Listener) -> Dia
         return diagnosis
 
     return ask(opened, listener, question, empty)
+
+
+def sanity(opened: OpenedProject[SanitySettings], listener: Listener) -> Sanity:
+    from mlrepromutate.sanity_checks.phases import check_sanity
+
+    opened = opened.with_checked_experiment()
+    empty = Sanity(command=opened.options.command or "")
+    return ask(opened, listener, lambda session: check_sanity(session, opened.settings), empty)
 
 
 def spread(opened: OpenedProject[SpreadSettings], listener: Listener) -> Spread:

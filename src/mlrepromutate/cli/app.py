@@ -17,6 +17,7 @@ from mlrepromutate.model.version import VERSION
 # Each has a module <name>_command here, whose `command` is a function or a Typer group.
 GROUPS = {
     "Does it repeat, and if not, which line is to blame?": ("diagnose",),
+    "Is it honestly measured?": ("sanity",),
     "Is the number luck?": ("spread",),
     "Would my checks notice a changed choice?": ("run", "detect", "operators"),
     "Does it still hold, here and on another machine?": ("guard",),

@@ -122,6 +122,16 @@ class DiagnoseSettings(Settings, frozen=True, kw_only=True):
     strict: Annotated[bool, Flag("Exit 1 for any cause but threads and processor.")] = False
 
 
+class SanitySettings(Settings, frozen=True, kw_only=True):
+    label: Annotated[
+        str | None, Flag("The variable or column of the labels, where they are not found.", "NAME")
+    ] = None
+    group: Annotated[
+        Several, Flag("Scored rows must share no value of this with trained ones.", "COLUMN")
+    ] = ()
+    strict: Annotated[bool, Flag("Exit 1 if there is a finding.")] = False
+
+
 class SpreadSettings(Settings, frozen=True, kw_only=True):
     seeds: Annotated[int, Flag("How many other seeds to run. Default: 10.", "N")] = 10
     claim: Annotated[Several, Flag("Exit 1 unless a fresh seed could give this.", "NAME=VALUE")] = ()
@@ -188,6 +198,7 @@ DETECT = Accepted(DetectSettings, (*SELECTING, "exclude", "eval", "json_out"))
 # `run` has no --for: only a guard can say that the start of a run is enough.
 RUN = Accepted(Settings, ("command", *SELECTING, "result", *_JUDGING, *_RUNNING, *_CONTAINING))
 DIAGNOSE = Accepted(DiagnoseSettings, EVERY_QUESTION)
+SANITY = Accepted(SanitySettings, EVERY_QUESTION)
 SPREAD = Accepted(SpreadSettings, EVERY_QUESTION)
 GUARD_RECORD = Accepted(RecordSettings, (*EVERY_QUESTION, "execution_mode"))
 GUARD_CHECK = Accepted(CheckSettings, ("json_out", "timeout", "max_calls", "log_dir", *_CONTAINING))
