@@ -11,7 +11,7 @@ from mlrepromutate.model.errors import MLReproMutateError
 from mlrepromutate.model.text import count_of, one_line, printable
 
 if TYPE_CHECKING:
-    from mlrepromutate.llm.saved_scores import Comparison
+    from mlrepromutate.llm.saved_scores import SuiteDiff
     from mlrepromutate.llm.suite import Suite
 
 DEFAULT_BUDGET = 100
@@ -130,7 +130,7 @@ def _score(
     return result.passed if old is None else held
 
 
-def _show_comparison(comparison: "Comparison", threshold: float) -> bool:
+def _show_comparison(comparison: "SuiteDiff", threshold: float) -> bool:
     out.print()
     for name, before, after in comparison.moved:
         word = "fell" if after < before else "rose"

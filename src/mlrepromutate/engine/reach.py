@@ -20,7 +20,7 @@ _ASSIGNED = re.compile(rb"\s*([A-Za-z_]\w*)\s*(?::[^=]+)?=\s*")
 _END_OF_LINE = re.compile(rb"\s*(#.*)?\s*")
 
 
-class Site(NamedTuple):
+class MarkedSite(NamedTuple):
     """Where a candidate stands in its file, as probe/marking.py reads it."""
 
     line: int
@@ -32,13 +32,13 @@ class Site(NamedTuple):
 
 
 # By file.
-Sites = Mapping[str, tuple[Site, ...]]
+Sites = Mapping[str, tuple[MarkedSite, ...]]
 
 
 class Marking(Part, frozen=True):
     module = "hits"
 
-    sites: tuple[tuple[str, tuple[Site, ...]], ...]
+    sites: tuple[tuple[str, tuple[MarkedSite, ...]], ...]
 
 
 class Hit(Record, frozen=True, tag="hit"):
@@ -85,7 +85,7 @@ def sites_of(mutants: Iterable[Mutant], root: Path) -> Sites:
     return {path: _sites_in(editable_part(root / path), its_mutants) for path, its_mutants in by_path.items()}
 
 
-def _sites_in(content: bytes, mutants: Sequence[Mutant]) -> tuple[Site, ...]:
+def _sites_in(content: bytes, mutants: Sequence[Mutant]) -> tuple[MarkedSite, ...]:
     text = content.removeprefix(codecs.BOM_UTF8)
     lines = text.splitlines(keepends=True)
     starts = list(accumulate(map(len, lines), initial=len(content) - len(text)))
@@ -99,7 +99,7 @@ def _sites_in(content: bytes, mutants: Sequence[Mutant]) -> tuple[Site, ...]:
         if assigned and _END_OF_LINE.fullmatch(line[column + len(edit.before) :]):
             kind = _kind_of_assignment(lines, index)
         name = assigned[1].decode() if assigned and kind else ""
-        sites.append(Site(index + 1, column, mutant.candidate.id, kind, name))
+        sites.append(MarkedSite(index + 1, column, mutant.candidate.id, kind, name))
     return tuple(sites)
 
 

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from mlrepromutate.execution.platform import shell_arguments
-from mlrepromutate.execution.shell import Call, calls, only_call
+from mlrepromutate.execution.shell import ShellCall, calls, only_call
 from mlrepromutate.model.errors import MLReproMutateError
 
 NO_VERDICT_VARIABLE = "MLREPROMUTATE_NO_VERDICT"
@@ -58,7 +58,7 @@ def check_syntax(command: str) -> None:
     raise MLReproMutateError(f"--command does not parse: {problem}")
 
 
-def _can_be_looked_up(command: str, call: Call) -> bool:
+def _can_be_looked_up(command: str, call: ShellCall) -> bool:
     """Not where the command may first define the program, or change the search path."""
     if "PATH" in call.variables or not re.fullmatch(r"[\w./+-]+", call.words[0]):
         return False

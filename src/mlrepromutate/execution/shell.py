@@ -21,7 +21,7 @@ _PATH = re.compile(rb"""(?:\\.|[^\s'":;,&|<>()\\])*""")
 _Replacement = tuple[int, int, str]
 
 
-class Call(NamedTuple):
+class ShellCall(NamedTuple):
     """One program with its arguments, without their quotes. `start` is the byte at which its name stands."""
 
     words: tuple[str, ...]
@@ -41,16 +41,16 @@ class Call(NamedTuple):
         return (self.program, *self.words[1:2]) == ("mlrepromutate", "eval")
 
 
-def calls(command: str) -> list[Call]:
+def calls(command: str) -> list[ShellCall]:
     found = []
     for node in _nodes(_parsed(command)):
         if node.type == "command" and (name := node.child_by_field_name("name")):
             arguments = [name, *node.children_by_field_name("argument")]
             assigned = [child for child in node.named_children if child.type == "variable_assignment"]
             variables = tuple(_text(child).partition("=")[0] for child in assigned)
-            found.append(Call(tuple(map(_unquoted, arguments)), variables, name.start_byte))
+            found.append(ShellCall(tuple(map(_unquoted, arguments)), variables, name.start_byte))
         elif node.type == "unset_command":
-            found.append(Call(tuple(map(_unquoted, node.children)), (), node.start_byte))
+            found.append(ShellCall(tuple(map(_unquoted, node.children)), (), node.start_byte))
     return found
 
 
@@ -63,7 +63,7 @@ def words(command: str) -> list[str]:
     return [word.rpartition("=")[2] for word in found]
 
 
-def only_call(command: str) -> Call | None:
+def only_call(command: str) -> ShellCall | None:
     """The command's one program, where the shell has nothing else to do for it."""
     statements = _parsed(command).named_children
     return calls(command)[0] if len(statements) == 1 and _is_simple(statements[0]) else None

@@ -14,7 +14,7 @@ class Record(msgspec.Struct, frozen=True, array_like=True):
     """One line of the log. The probe writes the class's tag, and then its fields in their order."""
 
 
-class Started(Record, frozen=True, tag="started"):
+class ProcessStarted(Record, frozen=True, tag="started"):
     prefix: str
     site_folders: tuple[str, ...]
     python_version: str
@@ -90,7 +90,7 @@ def read_trace(log: Path) -> Trace:
                 others[tag].append(record)
             elif not (tag == "read" and record[1] in sets["created"]):
                 sets[_SETS[tag]].add(record[1])
-    started = [msgspec.convert(line, Started) for line in others["started"]]
+    started = [msgspec.convert(line, ProcessStarted) for line in others["started"]]
     frozen: dict[str, Any] = {name: frozenset(values) for name, values in sets.items()}
     return Trace(
         prefixes=frozenset(one.prefix for one in started),

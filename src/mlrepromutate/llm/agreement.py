@@ -13,7 +13,7 @@ from mlrepromutate.llm.suite import Suite, ask, judges_of, output_of
 from mlrepromutate.model.errors import MLReproMutateError
 
 
-class Agreement(Struct, frozen=True, kw_only=True):
+class JudgeAgreement(Struct, frozen=True, kw_only=True):
     """The judgements of one condition of one case, by judge model."""
 
     case: str
@@ -27,7 +27,7 @@ class Agreement(Struct, frozen=True, kw_only=True):
         return fmean(first == second for first, second in combinations(verdicts, 2))
 
 
-def measure_agreement(suite: Suite, runs: int, models: Sequence[str] = ()) -> list[Agreement]:
+def measure_agreement(suite: Suite, runs: int, models: Sequence[str] = ()) -> list[JudgeAgreement]:
     """Each output is judged `runs` times by each of `models`, or else by the condition's own judge."""
     cases = [case for case in suite.cases if judges_of(case)]
     if not cases:
@@ -40,7 +40,7 @@ def measure_agreement(suite: Suite, runs: int, models: Sequence[str] = ()) -> li
         for condition in case.conditions:
             if isinstance(judge := condition.rule, Judge):
                 checks: dict[str, list[Check]] = {model: [] for model in models or [judge.judge_model]}
-                agreements.append(Agreement(case=case.name, condition=str(condition), checks=checks))
+                agreements.append(JudgeAgreement(case=case.name, condition=str(condition), checks=checks))
                 work += [(checks[m], _judge_as(judge, m), case, output) for m in checks for _ in range(runs)]
     results = concurrently(lambda item: ask(suite, *item[1:]), work, suite.concurrency)
     for (of_model, *_), check in zip(work, results, strict=True):

@@ -17,7 +17,7 @@ from mlrepromutate.llm.rules import Rule
 from mlrepromutate.llm.suite import Case, Suite, answering_model, calls_of, output_of, prompt_of, sample
 from mlrepromutate.llm.thinning import ExpandedCase, in_turns
 from mlrepromutate.model.report import Mutation, Outcome
-from mlrepromutate.sources.prompts.sentences import Change, changed, removal, sentences_of
+from mlrepromutate.sources.prompts.sentences import TextEdit, changed, removal, sentences_of
 
 # The original must pass, and the mutant fail, this many times out of as many.
 REPEATS = 3
@@ -177,5 +177,5 @@ def _mutated(prompt: str, survivor: Mutation) -> str | None:
     for sentence in sentences_of(prompt):
         if sentence.flat == before:
             start, end = sentence.start, sentence.end
-            return changed(prompt, [Change(start, end, after)] if after else removal(prompt, start, end))
+            return changed(prompt, [TextEdit(start, end, after)] if after else removal(prompt, start, end))
     return None

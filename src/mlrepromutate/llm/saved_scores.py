@@ -21,7 +21,7 @@ class _Versioned(Struct, frozen=True):
     format_version: int
 
 
-class Baseline(_Versioned, frozen=True):
+class SuiteBaseline(_Versioned, frozen=True):
     """For each case, the pass rate of each of its conditions. It holds nothing that a model wrote."""
 
     min_pass_rate: Share
@@ -33,7 +33,7 @@ class Baseline(_Versioned, frozen=True):
         return Fraction(100 * sum(rate >= self.min_pass_rate for rate in rates), len(rates) or 1)
 
 
-class Comparison(Struct, frozen=True, kw_only=True):
+class SuiteDiff(Struct, frozen=True, kw_only=True):
     """Scores are in points, over the cases that both runs have."""
 
     shared: int
@@ -56,17 +56,17 @@ def save_baseline(result: SuiteResult, path: str | os.PathLike[str]) -> None:
     )
 
 
-def diff(result: SuiteResult, path: str | os.PathLike[str]) -> Comparison:
+def diff(result: SuiteResult, path: str | os.PathLike[str]) -> SuiteDiff:
     """Compares with the stored pass rates, as `eval --diff` does."""
     return compare(load_baseline(Path(path)), baseline_of(result))
 
 
-def baseline_of(result: SuiteResult) -> Baseline:
+def baseline_of(result: SuiteResult) -> SuiteBaseline:
     rates = {case.name: [condition.pass_rate for condition in case.conditions] for case in result.cases}
-    return Baseline(FORMAT_VERSION, result.min_pass_rate, rates)
+    return SuiteBaseline(FORMAT_VERSION, result.min_pass_rate, rates)
 
 
-def load_baseline(path: Path) -> Baseline:
+def load_baseline(path: Path) -> SuiteBaseline:
     if not path.exists():
         raise MLReproMutateError(f"there is no baseline at {path}; store one with --save-baseline")
     text = read_text(path)
@@ -74,19 +74,19 @@ def load_baseline(path: Path) -> Baseline:
         version = msgspec.json.decode(text, type=_Versioned).format_version
         if version > FORMAT_VERSION:
             raise MLReproMutateError(f"{path} has format {version}, which needs a newer MLReproMutate")
-        return msgspec.json.decode(text, type=Baseline)
+        return msgspec.json.decode(text, type=SuiteBaseline)
     except (msgspec.DecodeError, RecursionError) as error:
         raise MLReproMutateError(f"{path} is not a suite's baseline: {error}") from None
 
 
-def compare(old: Baseline, now: Baseline) -> Comparison:
+def compare(old: SuiteBaseline, now: SuiteBaseline) -> SuiteDiff:
     shared = [name for name in now.pass_rates if name in old.pass_rates]
     scores = [(name, old.score([name]), now.score([name])) for name in shared]
     weights = {name: len(old.pass_rates[name]) for name in shared}
     lost = sum(
         (weights[name] * (before - after) for name, before, after in scores if after < before), Fraction()
     )
-    return Comparison(
+    return SuiteDiff(
         lost=max(lost / (sum(weights.values()) or 1), old.score(shared) - now.score(shared)),
         shared=len(shared),
         before=old.score(shared),

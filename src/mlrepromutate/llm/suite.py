@@ -29,7 +29,7 @@ from mlrepromutate.llm.suite_results import (
     condition_result,
     suite_result,
 )
-from mlrepromutate.llm.under_a_run import Answer, earlier_answers, keep_answers, reserve_calls
+from mlrepromutate.llm.under_a_run import Replies, earlier_answers, keep_answers, reserve_calls
 from mlrepromutate.model.errors import MLReproMutateError
 from mlrepromutate.model.text import without_ignore_marks
 
@@ -180,7 +180,7 @@ def answering_model(suite: Suite, case: Case) -> Model:
     return structs.replace(model, response_format=suite.response_format)
 
 
-def _all_answers(suite: Suite, tally: list[Calls]) -> dict[str, list[Answer]]:
+def _all_answers(suite: Suite, tally: list[Calls]) -> dict[str, list[Replies]]:
     answers = {case.name: earlier_answers(_requests(suite, case)) or [] for case in suite.cases}
     work = [case for case in suite.cases if not answers[case.name] for _ in range(runs_of(suite, case))]
     calls = sum(map(calls_of, work))
@@ -201,12 +201,12 @@ def _requests(suite: Suite, case: Case) -> object:
     return case.name, asked, runs_of(suite, case), judges_of(case)
 
 
-def _answer(suite: Suite, case: Case, tally: list[Calls]) -> Answer:
+def _answer(suite: Suite, case: Case, tally: list[Calls]) -> Replies:
     output = output_of(suite, case, tally)
-    return Answer(output, [ask(suite, judge, case, output, tally) for judge in judges_of(case)])
+    return Replies(output, [ask(suite, judge, case, output, tally) for judge in judges_of(case)])
 
 
-def _checks(case: Case, answer: Answer) -> list[Check]:
+def _checks(case: Case, answer: Replies) -> list[Check]:
     judgements, rules = iter(answer.judgements), [condition.rule for condition in case.conditions]
     return [next(judgements) if isinstance(rule, Judge) else rule.check(answer.output) for rule in rules]
 
@@ -233,7 +233,7 @@ def _model(
     )
 
 
-def _result(suite: Suite, case: Case, answers: list[Answer]) -> CaseResult:
+def _result(suite: Suite, case: Case, answers: list[Replies]) -> CaseResult:
     samples = [Sample(answer.output, _checks(case, answer)) for answer in answers]
     conditions = [
         condition_result(condition, [one.checks[index] for one in samples], suite.min_pass_rate)

@@ -16,7 +16,7 @@ from mlrepromutate.llm.rules import Check
 from mlrepromutate.workspace.atomic import write_atomically
 
 
-class Answer(NamedTuple):
+class Replies(NamedTuple):
     """All that models said about one sample of a case."""
 
     output: str
@@ -43,16 +43,16 @@ def reserve_calls(count: int) -> None:
         write_atomically(counter, str(reserved).encode())
 
 
-def earlier_answers(requests: object) -> list[Answer] | None:
+def earlier_answers(requests: object) -> list[Replies] | None:
     """Under a mutant that leaves these requests as they were, what the unmutated project was told."""
     terms = _terms()
     if terms and terms.may_reuse_answers:
         with suppress(FileNotFoundError):
-            return msgspec.json.decode(_file_for(terms, requests).read_bytes(), type=list[Answer])
+            return msgspec.json.decode(_file_for(terms, requests).read_bytes(), type=list[Replies])
     return None
 
 
-def keep_answers(requests: object, answers: Sequence[Answer]) -> None:
+def keep_answers(requests: object, answers: Sequence[Replies]) -> None:
     """Only for a case that passed, since one unlucky answer would otherwise kill every mutant."""
     terms = _terms()
     if terms and not terms.may_reuse_answers:

@@ -10,7 +10,7 @@ from mlrepromutate.mutation.scorer import Scorer, Scores, is_kill
 from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.prompts.project_prompts import project_prompts
 from mlrepromutate.sources.prompts.prompt_text import PromptText
-from mlrepromutate.sources.prompts.sentences import Change, Sentence, placeholders, removal
+from mlrepromutate.sources.prompts.sentences import Sentence, TextEdit, placeholders, removal
 
 GENERIC_PROMPT = "You are a helpful assistant."
 _ROLE = re.compile(r"(?i)\W*(?:you are|you're|act as|as an? |your (?:name|role|job) is|role:)")
@@ -67,8 +67,8 @@ def _calibration(prompt: PromptText, scorer: Scorer, min_drop: float) -> Calibra
     return Calibration(location, baseline, trials)
 
 
-def _mutations(prompt: PromptText) -> list[tuple[str, Severity, list[Change]]]:
-    def without(sentences: list[Sentence]) -> list[Change]:
+def _mutations(prompt: PromptText) -> list[tuple[str, Severity, list[TextEdit]]]:
+    def without(sentences: list[Sentence]) -> list[TextEdit]:
         return [change for one in sentences for change in removal(prompt.text, one.start, one.end)]
 
     sentences = prompt.sentences
@@ -89,11 +89,11 @@ def _is_instruction(sentence: Sentence) -> bool:
     return bool(sentence.kind) or not is_label or len(re.findall(r"\w+", sentence.words)) > 3
 
 
-def _generic(prompt: PromptText) -> list[Change]:
+def _generic(prompt: PromptText) -> list[TextEdit]:
     text = prompt.text
     start, end = len(text) - len(text.lstrip()), len(text.rstrip())
     if not placeholders(text):
-        return [Change(start, end, GENERIC_PROMPT)]
+        return [TextEdit(start, end, GENERIC_PROMPT)]
     changes = removal(text, start, end)
     if changes:
         first = changes[0]

@@ -14,14 +14,14 @@ from mlrepromutate.model.text import head_and_tail, some_of
 from mlrepromutate.mutation.advice import advise
 from mlrepromutate.mutation.failure import failed_tests
 from mlrepromutate.mutation.plan import Plan, SeedNoise
-from mlrepromutate.mutation.verdicts import Verdict
+from mlrepromutate.mutation.verdicts import MutantVerdict
 from mlrepromutate.results.ranking import headline_first, most_telling_first
 
 _MOST_CHANGES = 20
 _KEPT_HEAD, _KEPT_TAIL = 2000, 6000
 
 
-def explained(mutant: Mutant, verdict: Verdict, plan: Plan, cause: Cause | None = None) -> Mutation:
+def explained(mutant: Mutant, verdict: MutantVerdict, plan: Plan, cause: Cause | None = None) -> Mutation:
     reach, shown = plan.reach_of(mutant), verdict.shown
     metadata: dict[str, Any] = {"runs": len(verdict.runs), "forked": shown.is_forked}
     pinned, relaxed = plan.baseline.scenario.environment, plan.environments.get(mutant.candidate.id)
@@ -52,7 +52,7 @@ def explained(mutant: Mutant, verdict: Verdict, plan: Plan, cause: Cause | None 
     )
 
 
-def explained_in_group(mutant: Mutant, verdict: Verdict, plan: Plan, size: int) -> Mutation:
+def explained_in_group(mutant: Mutant, verdict: MutantVerdict, plan: Plan, size: int) -> Mutation:
     """The shared run had the baseline's results, so its output is not stored once per member."""
     execution, evidence = verdict.shown.execution, Evidence()
     if verdict.outcome is Outcome.SURVIVED:

@@ -15,7 +15,14 @@ from mlrepromutate.mutation.explain import explained, explained_in_group
 from mlrepromutate.mutation.groups import Batch
 from mlrepromutate.mutation.kill_causes import KillCauses
 from mlrepromutate.mutation.plan import Plan
-from mlrepromutate.mutation.verdicts import Control, Need, Verdict, decide, decide_by_statistics, survived
+from mlrepromutate.mutation.verdicts import (
+    Control,
+    MutantVerdict,
+    Need,
+    decide,
+    decide_by_statistics,
+    survived,
+)
 
 # Controls leave the other workers idle, so this many first runs for each worker share them.
 _FIRST_RUNS_PER_WORKER = 16
@@ -150,7 +157,7 @@ class _Judging:
             self._session.give_up_shortcut(false_alarms[0])
         return None
 
-    def _publish(self, case: _Case, verdict: Verdict) -> None:
+    def _publish(self, case: _Case, verdict: MutantVerdict) -> None:
         mutant = case.batch[0]
         cause: Cause | None = None
         if verdict.outcome is Outcome.KILLED:

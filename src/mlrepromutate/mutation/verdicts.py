@@ -29,7 +29,7 @@ class Need(Enum):
     CONTROL = auto()
 
 
-class Verdict(NamedTuple):
+class MutantVerdict(NamedTuple):
     outcome: Outcome
     reason: str
     # The run that the report shows, and all runs of the mutant.
@@ -38,7 +38,7 @@ class Verdict(NamedTuple):
     caught: tuple[int, int] | None = None
 
 
-def decide(mutant: Mutant, history: Sequence[Run | Control], runs_if_random: int) -> Verdict | Need:
+def decide(mutant: Mutant, history: Sequence[Run | Control], runs_if_random: int) -> MutantVerdict | Need:
     """A kill takes a failure, a control, another failure and another control, in this order."""
     runs = [entry for entry in history if isinstance(entry, Run)]
     controls = [entry.run for entry in history if isinstance(entry, Control)]
@@ -49,11 +49,11 @@ def decide(mutant: Mutant, history: Sequence[Run | Control], runs_if_random: int
     if all(run.passed for run in runs) and len(runs) >= wanted:
         return survived(mutant, runs, (0, len(runs)) if mutant.is_random else None)
     if controls and not controls[-1].passed:
-        return Verdict(Outcome.ERROR, _control_failed(controls[-1]), runs[-1], runs)
+        return MutantVerdict(Outcome.ERROR, _control_failed(controls[-1]), runs[-1], runs)
     if decisive and decisive[-1].obstacle:
-        return Verdict(Outcome.ERROR, decisive[-1].obstacle, decisive[-1], runs)
+        return MutantVerdict(Outcome.ERROR, decisive[-1].obstacle, decisive[-1], runs)
     if decisive and decisive[-1].execution.timed_out and (mutant.is_random or not failures):
-        return Verdict(Outcome.TIMEOUT, _TIMED_OUT, decisive[-1], runs)
+        return MutantVerdict(Outcome.TIMEOUT, _TIMED_OUT, decisive[-1], runs)
     if len(decisive) < wanted:
         has_failed = any(run.failed for run in runs)
         return Need.CONTROL if has_failed and not controls else Need.MUTANT
@@ -65,20 +65,20 @@ def decide(mutant: Mutant, history: Sequence[Run | Control], runs_if_random: int
         if not _failed_after_a_control(history):
             return Need.MUTANT
         times = f"in {len(failures)} of {len(decisive)} runs" if caught else "twice"
-        return Verdict(Outcome.KILLED, f"the command failed {times}", failures[-1], runs, caught)
+        return MutantVerdict(Outcome.KILLED, f"the command failed {times}", failures[-1], runs, caught)
     if failures and not mutant.is_random:
         reason = "unstable: the command failed under the mutant once, and that did not repeat"
-        return Verdict(Outcome.ERROR, reason, failures[0], runs)
+        return MutantVerdict(Outcome.ERROR, reason, failures[0], runs)
     return survived(mutant, runs, caught)
 
 
-def decide_by_statistics(mutant: Mutant, runs: Sequence[Run], controls: Sequence[Run]) -> Verdict:
+def decide_by_statistics(mutant: Mutant, runs: Sequence[Run], controls: Sequence[Run]) -> MutantVerdict:
     """For a command that may fail by itself. A run with an obstacle or a timeout counts for nothing."""
     failures = [run for run in runs if run.failed]
     judged = len(failures) + sum(run.passed for run in runs)
     if judged == 0:
         outcome = Outcome.ERROR if runs[-1].obstacle else Outcome.TIMEOUT
-        return Verdict(outcome, runs[-1].obstacle or _TIMED_OUT, runs[-1], runs)
+        return MutantVerdict(outcome, runs[-1].obstacle or _TIMED_OUT, runs[-1], runs)
     control_failures = sum(not control.passed for control in controls)
     chance = chance_of_as_many_failures(len(failures), judged, control_failures, len(controls))
     counts = (
@@ -87,10 +87,10 @@ def decide_by_statistics(mutant: Mutant, runs: Sequence[Run], controls: Sequence
     )
     caught = len(failures), judged
     if chance <= SIGNIFICANCE:
-        return Verdict(Outcome.KILLED, f"{counts} (p = {chance:.2g})", failures[-1], runs, caught)
+        return MutantVerdict(Outcome.KILLED, f"{counts} (p = {chance:.2g})", failures[-1], runs, caught)
     if chance <= SUGGESTIVE or len(failures) == judged:
         reason = f"{counts}, which may be chance (p = {chance:.2g}); it takes more --runs to tell"
-        return Verdict(Outcome.ERROR, reason, failures[-1], runs, caught)
+        return MutantVerdict(Outcome.ERROR, reason, failures[-1], runs, caught)
     verdict = survived(mutant, runs, caught)
     return verdict._replace(reason=counts) if verdict.outcome is Outcome.SURVIVED else verdict
 
@@ -102,16 +102,16 @@ def chance_of_as_many_failures(failures: int, runs: int, control_failures: int, 
     return ways / comb(runs + controls, all_failures)
 
 
-def survived(mutant: Mutant, runs: Sequence[Run], caught: tuple[int, int] | None = None) -> Verdict:
+def survived(mutant: Mutant, runs: Sequence[Run], caught: tuple[int, int] | None = None) -> MutantVerdict:
     shown = next(run for run in reversed(runs) if run.passed)
     if bypassed := shown.bypassed.get(mutant.candidate.target):
-        return Verdict(Outcome.ERROR, bypassed, shown, runs)
+        return MutantVerdict(Outcome.ERROR, bypassed, shown, runs)
     reason = _PASSED
     if caught and caught[0]:
         reason = f"the mutant is random, and the command failed in only {caught[0]} of {caught[1]} runs"
     elif not all(run.passed for run in runs):
         reason += "; an unstable failure in a forked or parallel run did not repeat alone"
-    return Verdict(Outcome.SURVIVED, reason, shown, runs, caught)
+    return MutantVerdict(Outcome.SURVIVED, reason, shown, runs, caught)
 
 
 def _failed_after_a_control(history: Sequence[Run | Control]) -> bool:

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 
 from mlrepromutate.operators.base import Example, Operator
 from mlrepromutate.operators.prompting import CATEGORY, in_case_of, rewording
-from mlrepromutate.sources.prompts.sentences import HIDDEN, Change, Sentence, changed
+from mlrepromutate.sources.prompts.sentences import HIDDEN, Sentence, TextEdit, changed
 
 _STYLE_WORDS = {
     "concise": "comprehensive", "comprehensive": "concise", "concisely": "comprehensively",
@@ -43,8 +43,8 @@ _SYNONYMS = (
 )
 
 
-def swap(sentence: Sentence) -> Iterator[Change]:
-    together: list[list[tuple[str, Change]]] = []
+def swap(sentence: Sentence) -> Iterator[TextEdit]:
+    together: list[list[tuple[str, TextEdit]]] = []
     for word, change in _single_swaps(sentence):
         alike = next((words for words in _SYNONYMS if word in words), set())
         earlier = next((swaps for swaps in together if swaps[0][0] in alike), None)
@@ -54,11 +54,11 @@ def swap(sentence: Sentence) -> Iterator[Change]:
             together.append([(word, change)])
     for swaps in together:
         start, end = swaps[0][1].start, swaps[-1][1].end
-        changes = [Change(change.start - start, change.end - start, change.new) for _, change in swaps]
-        yield Change(start, end, changed(sentence.text[start:end], changes))
+        changes = [TextEdit(change.start - start, change.end - start, change.new) for _, change in swaps]
+        yield TextEdit(start, end, changed(sentence.text[start:end], changes))
 
 
-def _single_swaps(sentence: Sentence) -> Iterator[tuple[str, Change]]:
+def _single_swaps(sentence: Sentence) -> Iterator[tuple[str, TextEdit]]:
     for found in _WORD.finditer(sentence.words):
         word, start = found[2].lower(), found.start(2)
         before, after = sentence.words[max(0, start - 80) : start], sentence.words[found.end() :]
@@ -67,7 +67,7 @@ def _single_swaps(sentence: Sentence) -> Iterator[tuple[str, Change]]:
         change = in_case_of(found[2], start, _OPPOSITES[word])
         article = "an" if change.new[0].lower() in "aeiou" else "a"
         if found[1] and found[1].lower() != article:
-            change = Change(found.start(), found.end(), f"{found[1][0]}{article[1:]} {change.new}")
+            change = TextEdit(found.start(), found.end(), f"{found[1][0]}{article[1:]} {change.new}")
         yield word, change
 
 

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 
 from mlrepromutate.operators.base import Example, Operator
 from mlrepromutate.operators.prompting import CATEGORY, in_case_of, rewording
-from mlrepromutate.sources.prompts.sentences import Change, Sentence
+from mlrepromutate.sources.prompts.sentences import Sentence, TextEdit
 
 _RESTRICTION = re.compile(
     r"""(?<![\w-])(?<!\bnot\ )(?<!\bthe\ )(?<!\bif\ )(?<!there\ are\ )(?<!there\ is\ )(?:
@@ -16,7 +16,7 @@ _RESTRICTION = re.compile(
 )
 
 
-def widen(sentence: Sentence) -> Iterator[Change]:
+def widen(sentence: Sentence) -> Iterator[TextEdit]:
     for found in _RESTRICTION.finditer(sentence.words):
         if found["limit"]:
             yield in_case_of(found[0], found.start(), "not limited to")
@@ -25,9 +25,9 @@ def widen(sentence: Sentence) -> Iterator[Change]:
         elif found["last"] is not None:
             yield in_case_of(found[0], found.start(), "or anything else")
         elif found["next"] and found.start() == 0 and found[0][0].isupper():
-            yield Change(0, found.end(), found["next"].upper())
+            yield TextEdit(0, found.end(), found["next"].upper())
         else:
-            yield Change(found.start(), found.end() - len(found["next"] or ""))
+            yield TextEdit(found.start(), found.end() - len(found["next"] or ""))
 
 
 OPERATOR = Operator(

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 
 from mlrepromutate.operators.base import Example, Operator
 from mlrepromutate.operators.prompting import CATEGORY, in_case_of, rewording
-from mlrepromutate.sources.prompts.sentences import Change, Sentence
+from mlrepromutate.sources.prompts.sentences import Sentence, TextEdit
 
 _PERMITS = re.compile(
     r"\b(?:may|can|free to|allowed|permitted|welcome|answer|help|assist|discuss|respond|reply|talk|chat|cover"
@@ -19,7 +19,7 @@ _WIDE = re.compile(
 )
 
 
-def narrow(sentence: Sentence) -> Iterator[Change]:
+def narrow(sentence: Sentence) -> Iterator[TextEdit]:
     for found in _WIDE.finditer(sentence.words):
         clause = re.split(r"[,;:]", sentence.words[max(0, found.start() - 300) : found.start()])[-1]
         if sentence.kind != "prohibition" and _PERMITS.search(clause) and not _DENIES.search(clause):

@@ -14,7 +14,7 @@ _TABLES, _JSON_LINES = (".csv", ".tsv"), (".jsonl", ".ndjson")
 _DELIMITERS = ",;\t"
 
 
-class Cell(NamedTuple):
+class DataField(NamedTuple):
     start: int
     end: int
     # As it is written, quotes included.
@@ -25,7 +25,7 @@ class Row(NamedTuple):
     start: int
     # After its line end.
     end: int
-    cells: dict[str, Cell]
+    cells: dict[str, DataField]
 
 
 def data_files(project: Project) -> Iterator[tuple[Document, list[Row]]]:
@@ -49,9 +49,9 @@ def _table(document: Document) -> Iterator[Row]:
         rf'("(?:[^"]|"")*+"(?=[{delimiter}\r\n]|\Z)|[^{delimiter}\r\n]*+)({delimiter}|\r\n|\r|\n|\Z)'
     )
     header: list[str] = []
-    cells: list[Cell] = []
+    cells: list[DataField] = []
     for found in cell.finditer(text):
-        cells.append(Cell(*found.span(1), found[1]))
+        cells.append(DataField(*found.span(1), found[1]))
         if found[2] == delimiter:
             continue
         is_blank_or_comment = (not cells[0].text.strip() and len(cells) == 1) or cells[0].text.startswith("#")
@@ -67,7 +67,7 @@ def _objects(document: Document) -> Iterator[Row]:
     for start, end in zip(starts, [*starts[1:], len(document.text)], strict=True):
         if (line := document.text[start:end]).strip():
             cells = {
-                str(keys[0]): Cell(start + token.start(), start + token.end(), token[0])
+                str(keys[0]): DataField(start + token.start(), start + token.end(), token[0])
                 for keys, token in json_tokens(line)
                 if len(keys) == 1
             }

@@ -33,7 +33,7 @@ class Option:
 
 
 @dataclass(frozen=True)
-class Line:
+class RequirementLine:
     """A logical line. `requirement` stands at `start`, and is empty where the line has only options."""
 
     start: int
@@ -44,7 +44,7 @@ class Line:
 @dataclass(frozen=True)
 class RequirementsFile:
     document: Document
-    lines: tuple[Line, ...] = field(repr=False)
+    lines: tuple[RequirementLine, ...] = field(repr=False)
 
     def options(self, *names: str) -> list[Option]:
         return [option for line in self.lines for option in line.options if option.name in names]
@@ -69,9 +69,9 @@ def is_conda_list(document: Document) -> bool:
 
 def lines_with_includes(
     path: str, read: Callable[[str], RequirementsFile | None]
-) -> Iterator[tuple[RequirementsFile, Line]]:
+) -> Iterator[tuple[RequirementsFile, RequirementLine]]:
     """The lines of a file and of all that it includes, in the order in which pip meets them."""
-    seen, waiting = {path}, list[tuple[RequirementsFile, Line]]()
+    seen, waiting = {path}, list[tuple[RequirementsFile, RequirementLine]]()
     if file := read(path):
         waiting += [(file, line) for line in reversed(file.lines)]
     while waiting:
@@ -87,7 +87,7 @@ def _blank(found: re.Match[str]) -> str:
     return " " * len(found.group())
 
 
-def _line(text: str, start: int, end: int) -> Line:
+def _line(text: str, start: int, end: int) -> RequirementLine:
     first = _FIRST_OPTION.search(text, start, end)
     requirement = text[start : first.start() if first else end].rstrip()
     options, position = [], start + len(requirement)
@@ -95,4 +95,4 @@ def _line(text: str, start: int, end: int) -> Line:
         name, value = _LONG_NAMES.get(found["name"], found["name"]), found["value"] or ""
         options.append(Option(name, value.strip("\"'"), position, found.end()))
         position = found.end()
-    return Line(start, requirement, tuple(options))
+    return RequirementLine(start, requirement, tuple(options))

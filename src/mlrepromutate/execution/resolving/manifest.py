@@ -17,7 +17,7 @@ from mlrepromutate.execution.resolving.resolution import Unresolvable, Unsupport
 from mlrepromutate.sources.decoding import decode
 from mlrepromutate.sources.document import Document
 from mlrepromutate.sources.requirements import (
-    Line,
+    RequirementLine,
     RequirementsFile,
     is_conda_list,
     lines_with_includes,
@@ -107,7 +107,7 @@ def _requirements_request(root: Path, manifest: str) -> Request:
     return request
 
 
-def _refuse_outside_folders(root: Path, file: RequirementsFile, line: Line) -> None:
+def _refuse_outside_folders(root: Path, file: RequirementsFile, line: RequirementLine) -> None:
     """Building a folder writes into it, and only the sandbox may be written to."""
     editable = [option.value for option in line.options if option.name == "--editable"]
     for requirement in (line.requirement, *editable):

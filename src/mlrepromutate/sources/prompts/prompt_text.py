@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from mlrepromutate.model.candidates import Prompt
 from mlrepromutate.sources.document import Document
-from mlrepromutate.sources.prompts.sentences import Change, Sentence, changed, sentences_of
+from mlrepromutate.sources.prompts.sentences import Sentence, TextEdit, changed, sentences_of
 
 MAX_PROMPT_CHARACTERS = 100_000
 ESCAPE = r"\\(?:u[dD][89abAB]..\\u....|u....|U........|x..|N\{[^}]*\}|[0-7]{1,3}|\r\n|.)"
@@ -58,14 +58,14 @@ class PromptText:
     def value(self) -> str | None:
         return self.value_of(self.document.text[self.start : self.end])
 
-    def rewrite(self, changes: list[Change]) -> Rewrite | None:
+    def rewrite(self, changes: list[TextEdit]) -> Rewrite | None:
         """None unless the edited source parses, and to just the words that were meant."""
         wanted, source = changed(self.text, changes), self.document.text
         edits = [edit for change in changes for edit in self._edits(change)]
         if not edits or self.value is None or wanted == self.text:
             return None
         first, last = min(edits).start, max(edit.end for edit in edits)
-        shifted = [Change(edit.start - first, edit.end - first, edit.new) for edit in edits]
+        shifted = [TextEdit(edit.start - first, edit.end - first, edit.new) for edit in edits]
         attempts = [(first, last, changed(source[first:last], shifted))]
         if self.quote:
             attempts.append((self.start, self.end, self.quote(wanted)))
@@ -75,11 +75,11 @@ class PromptText:
                 return Rewrite(start, end, replacement, Prompt(self.value, value))
         return None
 
-    def _edits(self, change: Change) -> Iterator[Change]:
+    def _edits(self, change: TextEdit) -> Iterator[TextEdit]:
         """Letter by letter, so that what stands between them stays: the quotes of two joined strings, say."""
         written = (letter for letter in self.letters[change.start : change.end] if letter.start < letter.end)
         for index, letter in enumerate(written):
-            yield Change(letter.start, letter.end, "" if index else change.new)
+            yield TextEdit(letter.start, letter.end, "" if index else change.new)
 
 
 def letters_in(

@@ -84,7 +84,7 @@ _CUES = re.compile(
 )
 
 
-class Change(NamedTuple):
+class TextEdit(NamedTuple):
     """The characters `start` to `end` of a prompt's text become `new`."""
 
     start: int
@@ -145,23 +145,23 @@ def placeholders(prompt: str, start: int = 0, end: int | None = None) -> list[re
     return [match for match in found if not _JSON_EXAMPLE.match(match[0])]
 
 
-def removal(prompt: str, start: int, end: int) -> list[Change]:
+def removal(prompt: str, start: int, end: int) -> list[TextEdit]:
     """Takes out a sentence with its bullet or the space beside it. Its placeholders stay."""
     if kept := placeholders(prompt, start, end):
         edges = [start, *(edge for match in kept for edge in match.span()), end]
         gaps = zip(edges[::2], edges[1::2], strict=True)
-        return [Change(a, b, " " * (start < a and b < end)) for a, b in gaps if a < b]
+        return [TextEdit(a, b, " " * (start < a and b < end)) for a, b in gaps if a < b]
     line_start = prompt.rfind("\n", 0, start) + 1
     line_end = prompt.find("\n", end) + 1 or len(prompt)
     before, after = prompt[line_start:start], prompt[end:line_end]
     if after.strip():
-        return [Change(start, line_end - len(after.lstrip()))]
+        return [TextEdit(start, line_end - len(after.lstrip()))]
     if before.strip() and not re.fullmatch(_BULLET, before):
-        return [Change(line_start + len(before.rstrip()), end)]
-    return [Change(line_start, line_end)]
+        return [TextEdit(line_start + len(before.rstrip()), end)]
+    return [TextEdit(line_start, line_end)]
 
 
-def changed(prompt: str, changes: list[Change]) -> str:
+def changed(prompt: str, changes: list[TextEdit]) -> str:
     """Changes may overlap, as those that remove two neighbouring sentences do."""
     pieces, position = [], 0
     for change in sorted(changes):
