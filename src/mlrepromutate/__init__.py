@@ -10,6 +10,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 
 from mlrepromutate.model import options as accepted
+from mlrepromutate.model.audit import Audit
 from mlrepromutate.model.candidates import Candidate, Detection
 from mlrepromutate.model.diagnosis import Diagnosis
 from mlrepromutate.model.errors import MLReproMutateError
@@ -21,6 +22,7 @@ from mlrepromutate.model.spread import Spread
 from mlrepromutate.model.version import VERSION
 
 __all__ = [
+    "Audit",
     "Candidate",
     "Detection",
     "Diagnosis",
@@ -32,6 +34,7 @@ __all__ = [
     "Report",
     "Sanity",
     "Spread",
+    "audit",
     "check_guard",
     "detect",
     "diagnose",
@@ -44,6 +47,17 @@ __all__ = [
 __version__ = VERSION
 
 _Path = str | os.PathLike[str]
+
+
+def audit(
+    project: _Path, command: str | None = None, *, on_event: Listener | None = None, **options: object
+) -> Audit:
+    """Asks `diagnose`, `sanity`, `spread` and `run` on one session, which shares their runs."""
+    from mlrepromutate.api.audit import audit
+    from mlrepromutate.api.opening import open_project
+
+    listener, given = on_event or _warn, {"command": command, **options}
+    return audit(open_project(project, accepted.AUDIT, given, listener), listener)
 
 
 def detect(project: _Path, *, on_event: Listener | None = None, **options: object) -> Detection:

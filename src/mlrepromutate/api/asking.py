@@ -85,8 +85,7 @@ class _AnswerKeeper:
             self._next_save = began + max(_SAVE_EVERY_SECONDS, 20 * (time.monotonic() - began))
 
     def save_unfinished(self, failure: str | None = None) -> Answer:
-        assert self._session.so_far is not None, "a question without an empty answer offers one at once"
-        return self.save(structs.replace(self._session.so_far(), complete=False, failure=failure))
+        return self.save(structs.replace(self._session.answer_so_far(), complete=False, failure=failure))
 
     def save(self, answer: SomeAnswer) -> SomeAnswer:
         answer = structs.replace(answer, warnings=(*self._earlier_warnings, *self._session.warnings))

@@ -26,19 +26,27 @@ def diagnose(opened: OpenedProject[DiagnoseSettings], listener: Listener) -> Dia
     from mlrepromutate.diagnosis import phases
 
     opened, patch = opened.with_checked_experiment(), opened.settings.patch
-    if patch:
-        check_output(Path(patch), "--patch", opened.inputs())
-        check_replaceable(Path(patch), "--patch", b"diff --git ")
+    check_patch_file(opened, patch)
     empty = Diagnosis(command=opened.options.command or "")
 
     def question(session: Session) -> Diagnosis:
         diagnosis = phases.diagnose(session, wants_patch=bool(patch))
-        # The file has to apply, so it is written before secrets in the code are hidden in the answer.
-        if patch and diagnosis.patch:
-            write_output(diagnosis.patch.encode(errors="surrogateescape"), Path(patch))
+        write_patch(diagnosis, patch)
         return diagnosis
 
     return ask(opened, listener, question, empty)
+
+
+def check_patch_file(opened: OpenedProject[Any], patch: str | None) -> None:
+    if patch:
+        check_output(Path(patch), "--patch", opened.inputs())
+        check_replaceable(Path(patch), "--patch", b"diff --git ")
+
+
+def write_patch(diagnosis: Diagnosis, patch: str | None) -> None:
+    """The file has to apply, so call this before secrets in the code are hidden in the answer."""
+    if patch and diagnosis.patch:
+        write_output(diagnosis.patch.encode(errors="surrogateescape"), Path(patch))
 
 
 def sanity(opened: OpenedProject[SanitySettings], listener: Listener) -> Sanity:

@@ -16,6 +16,7 @@ from mlrepromutate.model.version import VERSION
 
 # Each has a module <name>_command here, whose `command` is a function or a Typer group.
 GROUPS = {
+    "Can this number be trusted? The next four questions at once": ("audit",),
     "Does it repeat, and if not, which line is to blame?": ("diagnose",),
     "Is it honestly measured?": ("sanity",),
     "Is the number luck?": ("spread",),

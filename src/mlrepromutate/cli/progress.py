@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from msgspec import structs
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
 from mlrepromutate.cli.console import err, out
 from mlrepromutate.model.events import (
+    Asked,
     BaselineFinished,
     Event,
     Judged,
@@ -53,6 +55,24 @@ def shown_progress(verbose: bool, *, shows_warnings: bool = True) -> Iterator[Li
         if not bar.disable:
             with suppress(OSError):
                 bar.stop()
+
+
+@contextmanager
+def shown_questions(verbose: bool) -> Iterator[Listener]:
+    """For an audit, whose answer has to fit one screen: one bar, or else one line for each question."""
+    with shown_progress(verbose, shows_warnings=False) as show:
+        question = "baseline"
+
+        def show_briefly(event: Event) -> None:
+            nonlocal question
+            if isinstance(event, Asked):
+                question = event.command
+            elif verbose:
+                show(event)
+            elif isinstance(event, Progressed):
+                show(structs.replace(event, step=question))
+
+        yield show_briefly
 
 
 class _Display:

@@ -43,7 +43,8 @@ class Session:
         self.plain = plain or plain_scenario(job.options)
         self.warnings: list[str] = []
         # Builds the answer from what is known so far; see `offer`.
-        self.so_far: Callable[[], Answer] | None = None
+        self.offered: Callable[[], Answer] | None = None
+        self._whole: Callable[[], Answer] | None = None
         self._listeners, self._said, self._emitting = [job.emit], set[Notice](), threading.RLock()
         self._progress, self._cleanup = Progress(self.emit), ExitStack()
         self._targets: set[str] = set()
@@ -78,7 +79,16 @@ class Session:
 
     def offer(self, so_far: Callable[[], Answer]) -> None:
         """`so_far` gives the answer that is written if the question ends early."""
-        self.so_far = so_far
+        self.offered = so_far
+
+    def offer_whole(self, so_far: Callable[[], Answer]) -> None:
+        """For a question that asks others. This is written in place of what those offer."""
+        self._whole = so_far
+
+    def answer_so_far(self) -> Answer:
+        so_far = self._whole or self.offered
+        assert so_far is not None, "a question without an empty answer offers one before its first run"
+        return so_far()
 
     def listen(self, listener: Listener) -> None:
         self._listeners.insert(0, listener)

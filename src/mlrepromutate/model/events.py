@@ -8,6 +8,12 @@ from msgspec import Struct
 from mlrepromutate.model.report import Execution, Mutation
 
 
+class Asked(Struct, frozen=True):
+    """An audit begins the question of this command."""
+
+    command: str
+
+
 class Started(Struct, frozen=True):
     candidates: int
 
@@ -55,5 +61,5 @@ class Notice(Struct, frozen=True):
     level: Literal["warning", "info", "detail"] = "info"
 
 
-Event = Started | BaselineFinished | Planned | Progressed | Judged | FilesWritten | Notice
+Event = Asked | Started | BaselineFinished | Planned | Progressed | Judged | FilesWritten | Notice
 Listener = Callable[[Event], None]

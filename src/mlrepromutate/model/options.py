@@ -10,6 +10,7 @@ from mlrepromutate.model.errors import MLReproMutateError
 
 DEFAULT_TIMEOUT = 300.0
 DEFAULT_RUNS = 3
+DEFAULT_SEEDS = 10
 DEFAULT_GUARD = "default"
 
 
@@ -107,6 +108,13 @@ class Options(Struct, frozen=True, kw_only=True):
     spread: Annotated[str | None, Flag("Weigh moves by this JSON of `spread`.", "FILE")] = None
 
 
+# `audit` hands these on to the questions that they belong to.
+Patch = Annotated[str | None, Flag("Write a diff that makes the command repeat, once runs prove it.", "FILE")]
+Label = Annotated[str | None, Flag("The variable or column of the labels, where they are not found.", "NAME")]
+Groups = Annotated[Several, Flag("Scored rows must share no value of this with trained ones.", "COLUMN")]
+Seeds = Annotated[int, Flag("How many other seeds to run. Default: 10.", "N")]
+
+
 class Settings(Struct, frozen=True, kw_only=True):
     """The few options that belong to one command alone."""
 
@@ -116,24 +124,18 @@ class DetectSettings(Settings, frozen=True, kw_only=True):
 
 
 class DiagnoseSettings(Settings, frozen=True, kw_only=True):
-    patch: Annotated[
-        str | None, Flag("Write a diff that removes the causes, once runs prove it.", "FILE")
-    ] = None
+    patch: Patch = None
     strict: Annotated[bool, Flag("Exit 1 for any cause but threads and processor.")] = False
 
 
 class SanitySettings(Settings, frozen=True, kw_only=True):
-    label: Annotated[
-        str | None, Flag("The variable or column of the labels, where they are not found.", "NAME")
-    ] = None
-    group: Annotated[
-        Several, Flag("Scored rows must share no value of this with trained ones.", "COLUMN")
-    ] = ()
+    label: Label = None
+    group: Groups = ()
     strict: Annotated[bool, Flag("Exit 1 if there is a finding.")] = False
 
 
 class SpreadSettings(Settings, frozen=True, kw_only=True):
-    seeds: Annotated[int, Flag("How many other seeds to run. Default: 10.", "N")] = 10
+    seeds: Seeds = DEFAULT_SEEDS
     claim: Annotated[Several, Flag("Exit 1 unless a fresh seed could give this.", "NAME=VALUE")] = ()
     compare: Annotated[Several, Flag("Exit 1 unless A is reliably above B.", "A B")] = ()
 
@@ -152,6 +154,18 @@ class SpreadSettings(Settings, frozen=True, kw_only=True):
     @property
     def comparisons(self) -> list[tuple[str, str]]:
         return list(zip(self.compare[::2], self.compare[1::2], strict=True))
+
+
+class AuditSettings(Settings, frozen=True, kw_only=True):
+    html_out: Annotated[str | None, Flag("Write one page with the answer and its evidence.", "FILE")] = None
+    patch: Patch = None
+    label: Label = None
+    group: Groups = ()
+    seeds: Seeds = DEFAULT_SEEDS
+    strict: Annotated[bool, Flag("Exit 1 if the number is in doubt, or the audit is incomplete.")] = False
+
+    def __post_init__(self) -> None:
+        SpreadSettings(seeds=self.seeds)
 
 
 class RecordSettings(Settings, frozen=True, kw_only=True):
@@ -200,6 +214,7 @@ RUN = Accepted(Settings, ("command", *SELECTING, "result", *_JUDGING, *_RUNNING,
 DIAGNOSE = Accepted(DiagnoseSettings, EVERY_QUESTION)
 SANITY = Accepted(SanitySettings, EVERY_QUESTION)
 SPREAD = Accepted(SpreadSettings, EVERY_QUESTION)
+AUDIT = Accepted(AuditSettings, (*EVERY_QUESTION, "operator", "choice"))
 GUARD_RECORD = Accepted(RecordSettings, (*EVERY_QUESTION, "execution_mode"))
 GUARD_CHECK = Accepted(CheckSettings, ("json_out", "timeout", "max_calls", "log_dir", *_CONTAINING))
 CALIBRATE = Accepted(Settings, ("eval", "prompt", "runs", "min_drop", "timeout", "python", *_CONTAINING))

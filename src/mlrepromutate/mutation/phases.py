@@ -4,6 +4,8 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from msgspec import structs
+
 from mlrepromutate.engine.baseline import Baseline
 from mlrepromutate.engine.packages import imported_packages
 from mlrepromutate.engine.reach import Reach, sites_of, with_marks
@@ -30,10 +32,15 @@ _FEWEST_TO_GROUP = 4
 
 
 def mutate(
-    session: Session, selection: Selection, seed_noise: SeedNoise, baseline: Baseline | None = None
+    session: Session,
+    selection: Selection,
+    seed_noise: SeedNoise,
+    baseline: Baseline | None = None,
+    check: str | None = None,
 ) -> Report:
-    """Judges the mutants against the session's plain baseline, unless another is given."""
-    builder = ReportBuilder(session.root, session.options, selection)
+    """Judges the mutants against the session's plain baseline, unless that of another `check` is given."""
+    options = structs.replace(session.options, command=check or session.options.command)
+    builder = ReportBuilder(session.root, options, selection)
     session.listen(builder.add)
     session.offer(builder.report)
     session.will_edit(selection.edited_files)
@@ -41,14 +48,14 @@ def mutate(
     if selection.mutants and session.options.eval:
         examine_with_scorer(session, selection.mutants)
     elif selection.mutants:
-        _examine(session, selection.mutants, seed_noise, baseline)
+        _examine(session, selection.mutants, seed_noise, baseline, options.command or "")
     for failure in builder.baseline_failures():
         session.emit(failure)
     return builder.report()
 
 
 def _examine(
-    session: Session, mutants: Sequence[Mutant], seed_noise: SeedNoise, baseline: Baseline | None
+    session: Session, mutants: Sequence[Mutant], seed_noise: SeedNoise, baseline: Baseline | None, check: str
 ) -> None:
     """Emits BaselineFinished and, unless that failed, one Judged for each mutant."""
 
@@ -68,7 +75,7 @@ def _examine(
     if baseline and edited:
         warn_of_other_versions(session.job, finished.packages)
         plan = Plan(
-            command=session.options.command or "",
+            command=check,
             baseline=baseline,
             state_advice=warn_of_saved_state(session.job, baseline.scenario.command, baseline.shown),
             reuses_answers=not session.options.plain,

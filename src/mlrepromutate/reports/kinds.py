@@ -5,11 +5,18 @@ from typing import Any
 
 from mlrepromutate.model.errors import MLReproMutateError
 from mlrepromutate.model.text import one_line
-from mlrepromutate.reports import diagnosis_formats, mutation_formats, sanity_formats, spread_formats
+from mlrepromutate.reports import (
+    audit_formats,
+    diagnosis_formats,
+    mutation_formats,
+    sanity_formats,
+    spread_formats,
+)
 from mlrepromutate.reports.answer_kind import Answer, AnswerKind
 from mlrepromutate.reports.storage import parse_versioned, read_answer
 
 _TABLE: list[AnswerKind[Any]] = [
+    audit_formats.KIND,
     mutation_formats.KIND,
     diagnosis_formats.KIND,
     sanity_formats.KIND,

@@ -22,6 +22,7 @@ from mlrepromutate.model.errors import MLReproMutateError
 from mlrepromutate.model.options import DIAGNOSE, RUN
 from mlrepromutate.model.text import printable
 from mlrepromutate.reports.diagnosis_formats import show
+from mlrepromutate.sources.likely_commands import experiments
 
 # A command that takes longer is offered --for, with this many seconds.
 LONG_RUN_SECONDS = 30
@@ -54,7 +55,7 @@ def _working_command(root: Path) -> Answers:
     with out.status("Searching the project"):
         candidates = mlrepromutate.detect(root, on_event=show_notice).candidates
     configured, failed = configured_options(root), ""
-    likely = suggestions.experiments(root, candidates)
+    likely = experiments(root, candidates)
     exclusions = questions.ask_exclusions(root, candidates, configured)
     while True:
         command = questions.ask_command(root, "The experiment's command:", [] if failed else likely, failed)

@@ -1,0 +1,1 @@
+"""`audit`: the first four questions on one session."""
