@@ -9,12 +9,10 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: .venv/.core
 	@set -e; copy=$$(mktemp -d); trap 'rm -rf "$$copy"' EXIT; cp -r examples/unrepeatable/. "$$copy"; cd "$$copy"; \
 	step() { printf '\n$$ %s\n' "$$1"; sh -c "$$1"; }; \
-	step 'mlrepromutate diagnose -c "python train.py" --patch fix.patch'; \
+	step 'mlrepromutate audit -c "python train.py" --patch fix.patch'; \
 	step 'git apply fix.patch'; \
-	step 'mlrepromutate spread -c "python train.py"'; \
-	step 'mlrepromutate run -c "python train.py"'; \
 	step 'mlrepromutate guard record -c "python train.py"'; \
-	step 'mlrepromutate run -c "mlrepromutate guard check"'
+	step 'mlrepromutate audit'
 
 test: .venv/.dev
 	$(BIN)/pytest -q -n auto

@@ -9,6 +9,7 @@ from support import MODEL, REPOSITORY, SEEDED, TOOL
 
 from mlrepromutate import detect
 from mlrepromutate.cli.wizard import suggestions
+from mlrepromutate.sources.likely_commands import experiments
 
 ENTER, UP = "\r", "\x1b[A"
 
@@ -134,7 +135,7 @@ def test_experiments_come_from_the_readme(project):
         "$ python train.py --lr 1 \\\n  --seed 2  # quick\nRun `python fit.py`.\npython train.py <data>\n"
     )
     project.write({"README.md": readme + "python gone.py\n", "train.py": "", "src/fit.py": ""})
-    assert suggestions.experiments(project.root, []) == [
+    assert experiments(project.root, []) == [
         "python train.py --lr 1 --seed 2",
         "cd src && python fit.py",
         "python train.py",

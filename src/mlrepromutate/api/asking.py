@@ -88,7 +88,8 @@ class _AnswerKeeper:
         return self.save(structs.replace(self._session.answer_so_far(), complete=False, failure=failure))
 
     def save(self, answer: SomeAnswer) -> SomeAnswer:
-        answer = structs.replace(answer, warnings=(*self._earlier_warnings, *self._session.warnings))
+        warnings = dict.fromkeys([*self._earlier_warnings, *self._session.warnings])
+        answer = structs.replace(answer, warnings=tuple(warnings))
         # Output and results came in without secrets, but the command and quoted code may hold some.
         answer = self._session.job.secrets.hide_in(answer)
         if self._path:

@@ -59,14 +59,13 @@ def audit(session: Session, settings: AuditSettings, on_diagnosis: Callable[[Dia
     if spread := known.audit.answers.spread:
         varying = [result.name for result in spread.results if result.sd]
         known.note_headline(headline(baseline.shown.results.values, varying or None))
-    check, checked = _check(session, known)
     seed_noise = {result.name: result.interval for result in spread.results} if spread else {}
-    known.ask("run", None, lambda: mutate(session, selection, seed_noise, checked, check))
+    known.ask("run", None, lambda: mutate(session, selection, seed_noise, *_check(session, known)))
     return known.audit
 
 
-def _check(session: Session, known: "_Known") -> tuple[str, Baseline]:
-    """The check for mutants, and its baseline: the command's guard if that holds, or else the command."""
+def _check(session: Session, known: "_Known") -> tuple[Baseline, str]:
+    """The baseline and the check for mutants: the command's guard if that holds, or else the command."""
     plain = session.plain
     for name, guard in load_guards(session.root).items():
         is_same_command = with_root(guard.command, session.root) == plain.command
@@ -78,8 +77,8 @@ def _check(session: Session, known: "_Known") -> tuple[str, Baseline]:
             baseline = session.baseline_of(replace(found[1], variables=plain.variables, parts=plain.parts))
             known.audit = structs.replace(known.audit, guard_holds=baseline.failure is None)
             if baseline.failure is None:
-                return check, baseline
-    return plain.command, session.steady_baseline
+                return baseline, check
+    return session.steady_baseline, plain.command
 
 
 class _Known:
@@ -113,7 +112,8 @@ class _Known:
         return self._with(self._asking, unfinished)
 
     def _with(self, name: str, answer: Answer) -> Audit:
-        answer = structs.replace(answer, warnings=tuple(self._session.warnings[self._earlier_warnings :]))
+        warnings = dict.fromkeys(self._session.warnings[self._earlier_warnings :])
+        answer = structs.replace(answer, warnings=tuple(warnings))
         answers = structs.replace(self.audit.answers, **{name: answer})
         return structs.replace(self.audit, answers=answers, runs=self._session.runs_made)
 

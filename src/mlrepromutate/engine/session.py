@@ -41,6 +41,7 @@ class Session:
         self.job = replace(job, emit=self.emit)
         self.root, self.options = job.root, job.options
         self.plain = plain or plain_scenario(job.options)
+        # In their order, and as often as they were given.
         self.warnings: list[str] = []
         # Builds the answer from what is known so far; see `offer`.
         self.offered: Callable[[], Answer] | None = None
@@ -98,11 +99,11 @@ class Session:
         with self._emitting:
             if isinstance(event, Notice):
                 event = Notice(self.job.secrets.hide(event.text), event.level)
+                if event.level == "warning":
+                    self.warnings.append(printable(event.text))
                 if event in self._said:
                     return
                 self._said.add(event)
-                if event.level == "warning":
-                    self.warnings.append(printable(event.text))
             for listener in self._listeners:
                 listener(event)
 
@@ -123,21 +124,23 @@ class Session:
             self._baselines[plain] = run_baseline(self._open(admission=plain), plain)
         return self._baselines[plain]
 
-    @cached_property
+    @property
     def steady_baseline(self) -> Baseline:
         """The plain baseline if it repeats. Otherwise one whose sources of variation are held."""
         plain = self.baseline
-        if plain.failure or not plain.unstable:
-            return plain
-        held = with_holding(plain.scenario, Holding())
-        runs = self.run([held, held], repeat=True)
-        if not all(run.passed for run in runs):
+        if plain.failure or not plain.unstable or self._held_baseline is None:
             return plain
         self.warn(
-            f"Plain runs differ in {some_of(headline_first(plain.unstable), 3)}, so these runs were made "
+            f"Plain runs differ in {some_of(headline_first(plain.unstable), 3)}, so later runs were made "
             "with unseeded generators, the clock and the order of sets and files held still."
         )
-        return baseline_from(self.job, held, runs)
+        return self._held_baseline
+
+    @cached_property
+    def _held_baseline(self) -> Baseline | None:
+        held = with_holding(self.baseline.scenario, Holding())
+        runs = self.run([held, held], repeat=True)
+        return baseline_from(self.job, held, runs) if all(run.passed for run in runs) else None
 
     # Runs.
 

@@ -13,7 +13,7 @@ from mlrepromutate.model.spread import Spread
 SCHEMA_VERSION = 1
 
 
-class Answers(Struct, frozen=True, kw_only=True):
+class AuditAnswers(Struct, frozen=True, kw_only=True):
     """Each is as that command writes it, or null if the audit did not reach it."""
 
     diagnose: Diagnosis | None = None
@@ -49,7 +49,7 @@ class Audit(Answer, frozen=True, kw_only=True):
     flags: tuple[str, ...] = ()
     # The results that a user would quote, the most quotable first, as the first plain run gave them.
     headline: dict[str, Value] = field(default_factory=dict)
-    answers: Answers = field(default_factory=Answers)
+    answers: AuditAnswers = field(default_factory=AuditAnswers)
     stored_outputs: tuple[StoredOutputs, ...] = ()
     # Whether the project's guard of this command holds. Null where it has none.
     guard_holds: bool | None = None

@@ -33,23 +33,23 @@ _CARDS_NAMED = 2
 _OFTEN_PATCHED = ("entropy", "hash-order", "listing-order")
 
 
-class Line(NamedTuple):
+class AuditLine(NamedTuple):
     # The id of the page's section that holds the evidence.
     section: str
     question: str
     verdict: Verdict
 
 
-class Step(NamedTuple):
+class NextStep(NamedTuple):
     text: str
     command: str | None = None
 
 
-def lines(audit: Audit) -> Iterator[Line]:
+def lines(audit: Audit) -> Iterator[AuditLine]:
     for kind in QUESTIONS:
-        yield Line(kind.name, kind.question, _answer_to(kind, audit))
+        yield AuditLine(kind.name, kind.question, _answer_to(kind, audit))
     if audit.stored_outputs:
-        yield Line("notebooks", "Are the saved outputs current?", _about_notebooks(audit.stored_outputs))
+        yield AuditLine("notebooks", "Are the saved outputs current?", _about_notebooks(audit.stored_outputs))
 
 
 def the_number(audit: Audit) -> str:
@@ -83,45 +83,47 @@ def verdict(audit: Audit) -> Verdict:
     return Verdict("good", f"These checks found no reason to doubt {number}")
 
 
-def next_step(audit: Audit) -> Step:
+def next_step(audit: Audit) -> NextStep:
     answers = audit.answers
 
     def command(*words: str) -> str:
         return shlex.join(["mlrepromutate", *words, "--command", audit.command, *audit.flags])
 
     if audit.failure:
-        return Step("Make the command pass, and audit it again.")
+        return NextStep("Make the command pass, and audit it again.")
     if answers.sanity and answers.sanity.findings:
         return _mending(sanity_formats.cards(answers.sanity)[0])
     if answers.diagnose and answers.diagnose.causes and not answers.diagnose.passes_strictly:
         if any(cause.source in _OFTEN_PATCHED for cause in answers.diagnose.causes):
-            return Step(
+            return NextStep(
                 "Make it repeat, with a patch that runs prove.", command("diagnose", "--patch", "fix.patch")
             )
         return _mending(diagnosis_formats.cards(answers.diagnose)[0])
     if stale := [stored.notebook for stored in audit.stored_outputs if stored.changes]:
-        return Step(f"Restart {one_line(stale[0])}, run all its cells, and save it.")
+        return NextStep(f"Restart {one_line(stale[0])}, run all its cells, and save it.")
     if audit.guard_holds is False:
-        return Step("Find out why the results are not those of the guard.", "mlrepromutate why")
+        return NextStep("Find out why the results are not those of the guard.", "mlrepromutate why")
     if not audit.complete:
         return _finishing(audit, command("audit", *(() if "--for" in audit.flags else ("--for", "30"))))
     if answers.spread and spread_formats.KIND.verdict(answers.spread).status == "bad":
-        return Step("Report the mean and the deviation over seeds, and not this one run.", command("spread"))
+        return NextStep(
+            "Report the mean and the deviation over seeds, and not this one run.", command("spread")
+        )
     if audit.guard_holds:
-        return Step("Let CI check the guard.", "mlrepromutate guard workflow")
-    return Step("Record a guard, so that you notice when a result moves.", command("guard", "record"))
+        return NextStep("Let CI check the guard.", "mlrepromutate guard workflow")
+    return NextStep("Record a guard, so that you notice when a result moves.", command("guard", "record"))
 
 
-def _mending(card: Card) -> Step:
-    return Step(f"Mend {card.place}. {card.advice}" if card.place else card.advice)
+def _mending(card: Card) -> NextStep:
+    return NextStep(f"Mend {card.place}. {card.advice}" if card.place else card.advice)
 
 
-def _finishing(audit: Audit, shorter_audit: str) -> Step:
+def _finishing(audit: Audit, shorter_audit: str) -> NextStep:
     for kind in QUESTIONS:
         answer: Answer | None = getattr(audit.answers, kind.name)
         if answer and answer.failure:
-            return Step(f"See why `{kind.name}` could not answer: {one_line(answer.failure, 400)}")
-    return Step("Give the audit a larger --budget, or audit only the start of each run.", shorter_audit)
+            return NextStep(f"See why `{kind.name}` could not answer: {one_line(answer.failure, 400)}")
+    return NextStep("Give the audit a larger --budget, or audit only the start of each run.", shorter_audit)
 
 
 def _answer_to(kind: AnswerKind[Any], audit: Audit) -> Verdict:
@@ -166,11 +168,10 @@ def _about_choices(report: Report, audit: Audit) -> str | None:
         return None
     change, mutation = max(moves, key=lambda pair: size(pair[0]))
     shown, move = spoken_names(audit.headline)[name], move_text(change) or f"to {values(change)[1]}"
-    verb = "moves" if len(moves) == 1 else "move"
-    return (
-        f"No: {count_of(len(moves), 'choice')} {verb} {one_line(shown, 60)} unnoticed, "
-        f"most of all {mutation.location} ({one_line(mutation.description, 70)}: {move})"
-    )
+    choice = f"{mutation.location} ({one_line(mutation.description, 70)}: {move})"
+    if len(moves) == 1:
+        return f"No: the choice at {choice} moves {one_line(shown, 60)} unnoticed"
+    return f"No: {len(moves):,} choices move {one_line(shown, 60)} unnoticed, most of all {choice}"
 
 
 def _about_notebooks(notebooks: tuple[StoredOutputs, ...]) -> Verdict:

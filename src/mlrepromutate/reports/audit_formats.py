@@ -1,22 +1,23 @@
 """The formats of what `audit` found."""
 
+import textwrap
 from typing import Any
 
 from msgspec import structs
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
 from mlrepromutate.model.audit import Audit
 from mlrepromutate.model.report import Report
 from mlrepromutate.model.text import count_of, one_line, printable
 from mlrepromutate.reports.answer_kind import AnswerKind
-from mlrepromutate.reports.audit_findings import QUESTIONS, lines, next_step, verdict
+from mlrepromutate.reports.audit_findings import QUESTIONS, AuditLine, lines, next_step, verdict
 from mlrepromutate.reports.markup import code, fenced, prose, table
 
 # Each status as a word, so that none depends on colour, and its style on a terminal.
 MARKS = {"good": "OK", "bad": "PROBLEM", "unknown": "OPEN"}
 _STYLES = {"good": "green", "bad": "red", "unknown": "yellow"}
+_MARK_WIDTH = 9
 _WARNINGS_SHOWN = 3
 
 
@@ -24,21 +25,34 @@ def show(audit: Audit, console: Console) -> None:
     whole, step = verdict(audit), next_step(audit)
     console.print(f"{whole.text}.\n", style=f"bold {_STYLES[whole.status]}")
     for line in lines(audit):
-        status = line.verdict.status
-        row = Table.grid(padding=(0, 1))
-        row.add_column(width=max(map(len, MARKS.values())), no_wrap=True)
-        row.add_column(overflow="fold")
-        answer = Text.assemble((line.question, "bold"), f" {one_line(line.verdict.text, 300)}.")
-        row.add_row(Text(MARKS[status], _STYLES[status]), answer)
-        console.print(row, soft_wrap=False)
+        _show_line(line, console)
     console.print(f"\nNext: {one_line(step.text, 700)}", style="bold")
     if step.command:
         console.print(f"    {printable(step.command)}", style="cyan")
     console.print()
-    for warning in audit.warnings[-_WARNINGS_SHOWN:]:
+    # The audit has followed the advice to ask `diagnose` itself.
+    warnings = [warning for warning in audit.warnings if "mlrepromutate diagnose" not in warning]
+    for warning in warnings[-_WARNINGS_SHOWN:]:
         console.print(f"warning: {one_line(warning, 220)}", style="yellow")
-    if len(audit.warnings) > _WARNINGS_SHOWN:
+    if len(warnings) > _WARNINGS_SHOWN:
         console.print(f"The page and the JSON have all {len(audit.warnings)} warnings.", style="yellow")
+
+
+def _show_line(line: AuditLine, console: Console) -> None:
+    status = line.verdict.status
+    mark = f"{MARKS[status]:{_MARK_WIDTH}}"
+    wrapped = textwrap.fill(
+        f"{line.question} {one_line(line.verdict.text, 300)}.",
+        console.width,
+        initial_indent=mark,
+        subsequent_indent=" " * _MARK_WIDTH,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+    text = Text(wrapped)
+    text.stylize(_STYLES[status], 0, _MARK_WIDTH)
+    text.stylize("bold", _MARK_WIDTH, _MARK_WIDTH + len(line.question))
+    console.print(text)
 
 
 def _answered(audit: Audit) -> list[tuple[AnswerKind[Any], Any]]:

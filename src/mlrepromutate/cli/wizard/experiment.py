@@ -1,27 +1,26 @@
-"""From an experiment's command to CI: whether it repeats, a guard, the proof, and a workflow."""
+"""From an experiment's command to CI: an audit, a guard, the proof, and a workflow."""
 
 import shlex
 import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from msgspec import structs
-
 import mlrepromutate
 from mlrepromutate.api import questions as api
+from mlrepromutate.api.audit import audit
 from mlrepromutate.api.opening import open_project
 from mlrepromutate.cli.console import out
 from mlrepromutate.cli.guard_command import record_and_show, write_workflow_and_show
-from mlrepromutate.cli.progress import show_notice, shown_progress
+from mlrepromutate.cli.progress import show_notice, shown_questions
 from mlrepromutate.cli.run_command import run_and_show
 from mlrepromutate.cli.wizard import questions, suggestions
 from mlrepromutate.cli.wizard.questions import Answers
 from mlrepromutate.engine.configuration import configured_options
-from mlrepromutate.model.diagnosis import Diagnosis
+from mlrepromutate.model.audit import AuditAnswers
 from mlrepromutate.model.errors import MLReproMutateError
-from mlrepromutate.model.options import DIAGNOSE, RUN
+from mlrepromutate.model.options import AUDIT, DIAGNOSE, RUN
 from mlrepromutate.model.text import printable
-from mlrepromutate.reports.diagnosis_formats import show
+from mlrepromutate.reports.audit_formats import show
 from mlrepromutate.sources.likely_commands import experiments
 
 # A command that takes longer is offered --for, with this many seconds.
@@ -31,11 +30,17 @@ _FLAGS = {"command": "-c", "for_seconds": "--for"}
 
 def guard_experiment(root: Path) -> None:
     options = _working_command(root)
-    _step("1. Does it repeat?", ["diagnose", "--patch", "fix.patch"], options)
-    diagnosis = _diagnose(root, options)
-    is_patched = bool(diagnosis.patch) and questions.confirm("Apply this patch to your files?")
+    _step("1. Can the number be trusted?", ["audit", "--patch", "fix.patch"], options)
+    answers, patch = _audit(root, options)
+    diagnosis = answers.diagnose
+    if diagnosis is None or (answers.sanity and answers.sanity.findings):
+        # A guard would only preserve a number that is wrong.
+        return
+    if patch:
+        out.print(f"\n{printable(patch.decode(errors='replace'))}")
+    is_patched = bool(patch) and questions.confirm("Apply this patch to your files?")
     if is_patched:
-        _apply(root, diagnosis.patch or "")
+        _apply(root, patch)
     if not (diagnosis.repeats or is_patched or questions.confirm("Guard the results that do repeat?")):
         return
     options |= questions.ask_results(diagnosis.results)
@@ -73,19 +78,18 @@ def _working_command(root: Path) -> Answers:
     return options
 
 
-def _diagnose(root: Path, options: Answers) -> Diagnosis:
-    with TemporaryDirectory() as folder, shown_progress(False, shows_warnings=False) as listener:
-        given = {**options, "patch": Path(folder, "fix.patch")}
-        diagnosis = api.diagnose(open_project(root, DIAGNOSE, given, show_notice), listener)
-        # In the answer's copy of the patch, secrets are hidden.
-        patch = given["patch"].read_bytes().decode(errors="surrogateescape") if diagnosis.patch else None
-    show(diagnosis, out)
-    return structs.replace(diagnosis, patch=patch)
+def _audit(root: Path, options: Answers) -> tuple[AuditAnswers, bytes]:
+    """Also gives the patch as its file has it, since secrets are hidden in the answer's copy."""
+    with TemporaryDirectory() as folder, shown_questions(verbose=False) as listener:
+        patch_file = Path(folder, "fix.patch")
+        answer = audit(open_project(root, AUDIT, {**options, "patch": patch_file}, show_notice), listener)
+        patch = patch_file.read_bytes() if patch_file.exists() else b""
+    show(answer, out)
+    return answer.answers, patch
 
 
-def _apply(root: Path, patch: str) -> None:
-    content = patch.encode(errors="surrogateescape")
-    done = subprocess.run(["git", "apply"], cwd=root, input=content, capture_output=True)
+def _apply(root: Path, patch: bytes) -> None:
+    done = subprocess.run(["git", "apply"], cwd=root, input=patch, capture_output=True)
     if done.returncode:
         raise MLReproMutateError(f"git did not apply the patch: {done.stderr.decode(errors='replace')}")
 

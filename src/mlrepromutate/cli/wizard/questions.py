@@ -53,7 +53,7 @@ def ask_project() -> Path:
 
 def ask_whether_it_has_checks() -> bool:
     choices = [
-        Choice("An experiment: make it repeat, and guard its results", "experiment"),
+        Choice("An experiment: audit it, and guard its results", "experiment"),
         Choice("Tests or other checks: see what they would miss", "checks"),
     ]
     return _select("What do you have?", choices) == "checks"
