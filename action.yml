@@ -50,11 +50,23 @@ runs:
         INPUT_EXTRAS: ${{ inputs.extras }}
       run: |
         tool="$RUNNER_TEMP/mlrepromutate-action"
-        "${TOOL_PYTHON:-python3}" -m venv "$tool/venv"
+        mkdir -p "$tool/bin"
+        echo '#!/usr/bin/env bash' > "$tool/bin/mlrepromutate"
+
+        # In a container or on a self-hosted runner, this Python lies elsewhere than it was built for. It then
+        # needs LD_LIBRARY_PATH, which setup-python sets only when it may update the environment.
+        if ! "$TOOL_PYTHON" -c '' 2> /dev/null; then
+          library="$(dirname "$TOOL_PYTHON")/../lib"
+          export LD_LIBRARY_PATH="${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$library"
+          # shellcheck disable=SC2016
+          printf 'export LD_LIBRARY_PATH="${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}"%q\n' "$library" >> "$tool/bin/mlrepromutate"
+        fi
+
+        "$TOOL_PYTHON" -m venv "$tool/venv"
         "$tool/venv/bin/python" -I -m pip install --quiet --disable-pip-version-check \
           "$GITHUB_ACTION_PATH${INPUT_EXTRAS:+[$INPUT_EXTRAS]}"
-        mkdir -p "$tool/bin"
-        ln -sf "$tool/venv/bin/mlrepromutate" "$tool/bin/mlrepromutate"
+        printf 'exec %q "$@"\n' "$tool/venv/bin/mlrepromutate" >> "$tool/bin/mlrepromutate"
+        chmod +x "$tool/bin/mlrepromutate"
         echo "$tool/bin" >> "$GITHUB_PATH"
 
     # Inputs reach the script as variables only, so none of them can become part of it.
@@ -90,7 +102,7 @@ runs:
         mlrepromutate run "${options[@]}" --json-out "$INPUT_REPORT" -- "$INPUT_PROJECT" || status=$?
         if (( status > 1 )); then exit "$status"; fi
 
-        "${TOOL_PYTHON:-python3}" -I - "$INPUT_REPORT" >> "$GITHUB_OUTPUT" <<'PYTHON'
+        LD_LIBRARY_PATH="$(dirname "$TOOL_PYTHON")/../lib" "$TOOL_PYTHON" -I - "$INPUT_REPORT" >> "$GITHUB_OUTPUT" <<'PYTHON'
         import json, sys
         score = json.load(open(sys.argv[1], "rb"))["summary"]["score"]
         print("score=" if score is None else f"score={score}")

@@ -10,7 +10,7 @@ import yaml
 from support import REPOSITORY, SEEDED
 
 from mlrepromutate.guard.guard_file import Circumstances, Guard
-from mlrepromutate.guard.workflow import workflow_text
+from mlrepromutate.guard.workflow import workflow_for
 
 ACTION = yaml.safe_load((REPOSITORY / "action.yml").read_text())
 STEPS = {step["id"]: step for step in ACTION["runs"]["steps"]}
@@ -22,7 +22,7 @@ def run_step(project, name, **inputs):
         f"inputs.{key}": inputs.get(key.replace("-", "_"), spec["default"])
         for key, spec in ACTION["inputs"].items()
     }
-    known["steps.python.outputs.python-path"] = sys.executable
+    known["steps.python.outputs.python-path"] = inputs.get("python", sys.executable)
     variables = {
         key: EXPRESSION.sub(lambda found: known[found[1]], text) for key, text in STEPS[name]["env"].items()
     }
@@ -77,7 +77,12 @@ def test_bad_inputs_are_refused_before_the_run(project, inputs, cause):
 
 @pytest.mark.heavy
 def test_it_installs_this_repository_and_shows_only_its_command(project):
-    done = run_step(project.write(SEEDED), "install")
+    # As in a container, this Python starts only where it is told of its library.
+    python = project.elsewhere / "python/bin/python"
+    python.parent.mkdir(parents=True)
+    python.write_text(f'#!/bin/bash\n[[ $LD_LIBRARY_PATH == *bin/../lib ]] && exec {sys.executable} "$@"\n')
+    python.chmod(0o755)
+    done = run_step(project.write(SEEDED), "install", python=str(python))
     assert done.returncode == 0, done.stderr
     folder = (project.elsewhere / "PATH").read_text().strip()
     assert os.listdir(folder) == ["mlrepromutate"]
@@ -97,9 +102,17 @@ def test_actionlint_accepts_the_action_and_the_manuals_workflows(project):
     guard = Guard(
         command=".venv/bin/python train.py",
         results={"loss": 1},
-        recorded_with=Circumstances(python="3.10.2", packages={"torch": "2.13.0+cpu", "numpy": "2.1"}),
+        recorded_with=Circumstances(
+            python="3.10.2", gpu="H100", packages={"torch": "2.13.0+cpu", "numpy": "2.1"}
+        ),
     )
-    workflows.append(workflow_text({"default": guard}, project.root, "my study/"))
+    workflows.append(workflow_for([guard], project.root).text)
+    for command in (
+        "uv run a.py --token $HF_TOKEN",
+        "conda run -n study python a.py",
+        "micromamba run python a.py",
+    ):
+        workflows.insert(0, workflow_for([Guard(command=command, results={})], project.root).text)
     assert "numpy==2.1" in workflows[-1] and "'3.10'" in workflows[-1]
     project.write({f".github/workflows/{n}.yml": text for n, text in enumerate(workflows)})
     project.write({"action.yml": (REPOSITORY / "action.yml").read_bytes()}).commit()

@@ -57,7 +57,7 @@ def workflow() -> None:
 
 
 def write_workflow_and_show(root: Path) -> None:
-    from mlrepromutate.guard.workflow import REPOSITORY_VARIABLE, write_workflow
+    from mlrepromutate.guard.workflow import write_workflow
 
-    print(printable(f"Wrote {write_workflow(root)}. Commit it with {GUARD_FILE}."))
-    print(f"On GitHub, set the repository variable {REPOSITORY_VARIABLE} to the git URL of MLReproMutate.")
+    file, notes = write_workflow(root)
+    print(printable(f"Wrote {file}. Commit it with {GUARD_FILE}."), *notes, sep="\n")

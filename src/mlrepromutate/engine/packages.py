@@ -10,20 +10,26 @@ from mlrepromutate.execution.trace import Trace
 
 def imported_packages(trace: Trace) -> dict[str, str]:
     """By the name under which a package is installed, such as scikit-learn for `sklearn`."""
-    installed = [info for folder in sorted(trace.site_folders) for info in Path(folder).glob("*.dist-info")]
+    installed = [info for folder in sorted(trace.site_folders) for info in Path(folder).glob("*.*-info")]
     unclaimed = {name for name in trace.imported if not name.startswith(("__editable__", "_distutils"))}
     versions = {}
     for info in installed:
-        name, _, version = info.name.removesuffix(".dist-info").partition("-")
+        name, version = _name_and_version(info)
         if name.lower() in trace.imported:
             versions[str(canonicalize_name(name))] = version
             unclaimed.discard(name.lower())
     for info in installed:
-        name, _, version = info.name.removesuffix(".dist-info").partition("-")
+        name, version = _name_and_version(info)
         if unclaimed and name.lower() not in trace.imported and (modules := unclaimed & _modules_of(info)):
             versions[str(canonicalize_name(name))] = version
             unclaimed -= modules
-    return dict(sorted(versions.items()))
+    return {name: version for name, version in sorted(versions.items()) if version}
+
+
+def _name_and_version(info: Path) -> tuple[str, str]:
+    """From numpy-2.1.0.dist-info, or from lib-1.0-py3.11.egg-info, which conda's packages often have."""
+    name, _, rest = info.stem.partition("-")
+    return name, rest.partition("-")[0]
 
 
 def _modules_of(info: Path) -> set[str]:

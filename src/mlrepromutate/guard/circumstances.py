@@ -9,6 +9,7 @@ from mlrepromutate.engine.machines import processor_name, usual_threads
 from mlrepromutate.engine.packages import imported_packages
 from mlrepromutate.engine.scenario import Run
 from mlrepromutate.guard.guard_file import Circumstances
+from mlrepromutate.guard.origins import package_origins
 from mlrepromutate.model.text import some_of
 from mlrepromutate.results.paths import GUARD_FILE
 from mlrepromutate.workspace.stamps import is_tool_cache
@@ -25,11 +26,13 @@ def circumstances_of(run: Run, root: Path, paths: Iterable[str] | None = None) -
         # Those near the root come first: of a data set of many files, a few have to do.
         paths = sorted((p for p in used if not is_tool_cache(p)), key=lambda path: (path.count("/"), path))
     files = [path for path in paths if os.path.isfile(root / path) and os.access(root / path, os.R_OK)]
+    packages = imported_packages(run.trace)
     return Circumstances(
         python=run.trace.python_version,
         processor=processor_name(),
         threads=usual_threads(),
-        packages=imported_packages(run.trace),
+        packages=packages,
+        origins=package_origins(run.trace.site_folders, packages, root, run.trace.executed),
         files={path: _digest(root / path) for path in files[:_MOST_FILES]},
     )
 

@@ -22,10 +22,15 @@ class Circumstances(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=Tru
 
     python: str | None = None
     processor: str | None = None
+    gpu: str | None = None
     threads: int | None = None
     packages: dict[str, str] = {}
+    # Of the packages that are not from the index; see guard/origins.py. Older releases did not record them.
+    origins: dict[str, str] | None = None
     # The digest of each file that it ran or read.
     files: dict[str, str] = {}
+    # The environment variables that its code read; see guard/circumstances.py for what stands for a value.
+    variables: dict[str, str] = {}
 
 
 class Guard(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

@@ -17,3 +17,8 @@ def git_output(folder: Path, *arguments: str) -> str | None:
     except OSError:
         return None
     return os.fsdecode(done.stdout) if done.returncode == 0 else None
+
+
+def repository_top(folder: Path) -> Path:
+    """The folder itself where it is in no repository."""
+    return Path((git_output(folder, "rev-parse", "--show-toplevel") or str(folder)).rstrip("\n"))
