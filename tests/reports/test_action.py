@@ -67,8 +67,23 @@ def test_it_gates_on_new_survivors(project):
     assert same.returncode == 2 and "the same file" in same.stderr
 
 
+@pytest.mark.slow
+def test_an_audit_leaves_a_summary_and_a_page_and_gates_if_asked(project):
+    project.write({"train.py": "import random\nprint('loss:', random.random())\n"})
+    done = run_step(project, "run", mode="audit", command="python train.py", arguments="--strict --seeds 3")
+    assert done.returncode == 1, done.stderr
+    assert "train.py:2" in (project.elsewhere / "STEP_SUMMARY").read_text()
+    assert "train.py" in (project.root / "mlrepromutate-audit.html").read_text()
+
+
 @pytest.mark.parametrize(
-    ("inputs", "cause"), [({"baseline": "gone.json"}, "gone.json"), ({"arguments": "'a"}, "quote")]
+    ("inputs", "cause"),
+    [
+        ({"baseline": "gone.json"}, "gone.json"),
+        ({"arguments": "'a"}, "quote"),
+        ({"mode": "guard"}, "neither audit nor run"),
+        ({"mode": "audit", "min_score": "1"}, "--strict"),
+    ],
 )
 def test_bad_inputs_are_refused_before_the_run(project, inputs, cause):
     done = run_step(project.write(SEEDED), "run", command="touch ran", **inputs)
