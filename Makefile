@@ -42,6 +42,6 @@ lint: .venv/.dev
 .venv/.heavy: .venv/.dev
 	$(BIN)/pip install -q torch==2.13.0
 	$(BIN)/pip install -q -e '.[semantic]' 'transformers[serving]' playwright \
-		gymnasium hydra-core ipykernel lightgbm lightning mlflow nbconvert pooch tensorboard \
-		torchmetrics wandb xgboost-cpu
+		gymnasium hydra-core imbalanced-learn ipykernel jax keras lightgbm lightning mlflow nbconvert \
+		optuna polars pooch tensorboard torchmetrics wandb xgboost-cpu
 	touch $@
