@@ -97,16 +97,24 @@ UV_PROJECT = (
     '[project]\nname = "study"\nversion = "1"\nrequires-python = ">=3.8"\ndependencies = ["moving<2"]\n'
 )
 KINDS = {
-    "requirements": ({"requirements.txt": "moving>=0.1\n"}, venv(".venv", "moving==1.0"), ".venv/bin/python train.py"),
+    "requirements": (
+        {"requirements.txt": "moving>=0.1\n"},
+        venv(".venv", "moving==1.0"),
+        ".venv/bin/python train.py",
+    ),
     "none declared": ({}, venv("../env", "moving==1.0") + " && . ../env/bin/activate", "python train.py"),
-    "a script": ({"run.sh": ". env/bin/activate\npython train.py\n"}, venv("env", "moving==1.0"), "bash run.sh"),
+    "a script": (
+        {"run.sh": ". env/bin/activate\npython train.py\n"},
+        venv("env", "moving==1.0"),
+        "bash run.sh",
+    ),
     "pyproject": (
         {**BACKEND, "src/study.py": TRAIN, "train.py": "import study\n"},
         venv(".venv", "-e .") + " && . .venv/bin/activate",
         "python train.py",
     ),
     "uv": ({"pyproject.toml": UV_PROJECT}, f"uv sync -q --python {PYTHON}", "uv run train.py"),
-}  # fmt: skip
+}
 
 
 @pytest.mark.heavy
@@ -137,12 +145,11 @@ def test_a_library_from_git_and_a_submodule(project):
     setup = (
         f"(cd {library} && git init -q && {COMMIT}) && "
         f"git -c protocol.file.allow=always submodule -q add {library} data && "
-        + venv(".venv", f"git+{library.as_uri()}")
-        .replace("uv pip", "UV_OFFLINE=0 uv pip")
-        .replace(" -q --python .venv", " -q --no-index --python .venv")
+        f"uv venv -q --python {PYTHON} .venv && "
+        f"UV_OFFLINE=0 uv pip install -q --no-index --python .venv/bin/python git+{library.as_uri()}"
     )
     train = "import study\nprint('rate:', open('data/rate.txt').read())\n"
-    assert "study @ git+" in prove(project, {"train.py": train}, setup, ".venv/bin/python train.py")
+    assert "git+file:" in prove(project, {"train.py": train}, setup, ".venv/bin/python train.py")
 
 
 def workflow(project, command="python a.py", **recorded):

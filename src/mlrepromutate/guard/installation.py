@@ -117,20 +117,15 @@ class Installation:
 
     def _installs(self, install: str) -> Iterator[str]:
         pins = [self._pin(name) for name in sorted(self.versions) if name not in self.origins]
-        others = {
-            name: origin for name, origin in self.origins.items() if not origin.startswith((CONDA, UNKNOWN))
-        }
-        addresses = [f"{name} @ {origin}" for name, origin in others.items() if "://" in origin]
-        paths = [
-            origin for origin in others.values() if "://" not in origin and not origin.startswith(EDITABLE)
-        ]
+        origins = self.origins.values()
+        others = [origin for origin in origins if not origin.startswith((CONDA, UNKNOWN, EDITABLE))]
         if self.may_lack_packages and not self.versions and self._requirements and not self._uv_lock:
             yield f"{install} -r requirements.txt"
-        if wanted := [*pins, *addresses, *paths]:
+        if wanted := [*pins, *others]:
             # For a package that is not to be had, pip would take the index's namesake as a dependency.
-            alone = ["--no-deps"] if UNKNOWN in self.origins.values() else []
+            alone = ["--no-deps"] if UNKNOWN in origins else []
             yield _command(" ".join([install, *alone, *self._index_options()]), wanted)
-        for origin in others.values():
+        for origin in origins:
             if origin.startswith(EDITABLE):
                 yield f"{install} --no-deps -e {shlex.quote(origin.removeprefix(EDITABLE))}"
 

@@ -85,9 +85,10 @@ def workflow_for(guards: Collection[Guard], root: Path) -> Workflow:
             "run": _INSTALL_TOOL,
         },
         *installing,
-        *([{"name": "Look for a GPU", "run": _LOOK_FOR_GPU}] if gpu else []),
-        check,
     ]
+    if gpu:
+        steps.append({"name": "Look for a GPU", "run": _LOOK_FOR_GPU})
+    steps.append(check)
     job = {
         "runs-on": "${{ vars.MLREPROMUTATE_GPU_RUNNER || 'ubuntu-latest' }}" if gpu else "ubuntu-latest",
         "defaults": {"run": {"shell": "bash", "working-directory": f"./{folder}"}},
@@ -122,7 +123,7 @@ def _notes(
         yield f"A fresh clone lacks what the command used: {some_of(missing, 5)}. Add a step that gets it."
     yield from installation.notes()
     if len({guard.recorded_with.python for guard in guards}) > 1:
-        yield f"The guards were recorded with different Pythons, and all are checked with {installation.python}."
+        yield f"The guards name different Pythons, and all are checked with {installation.python}."
 
 
 def _is_cloned(root: Path, path: str) -> bool:
