@@ -14,6 +14,7 @@ from mlrepromutate.engine.progress import Progress
 from mlrepromutate.engine.scenario import Run, Scenario
 from mlrepromutate.engine.worker import Modules, Worker, WorkerLost
 from mlrepromutate.execution.forks import CannotFork
+from mlrepromutate.execution.gpus import has_gpu
 from mlrepromutate.execution.model_calls import Calls, total_of
 from mlrepromutate.execution.resolving.resolution import Resolution
 from mlrepromutate.model.candidates import Edit
@@ -72,6 +73,9 @@ class Runner:
         self.has_run_edits = False
         self.calls: list[Calls] = []
         self._has_several_workers = len(pool.workers()) > 1
+        # Runs would crowd a GPU, so they go one at a time until one has passed without it.
+        self._spares_gpu = has_gpu() and job.options.jobs is None and not job.options.scheduler
+        self._may_use_gpu = self._spares_gpu
 
     @property
     def size(self) -> int:
@@ -175,7 +179,7 @@ class Runner:
             self.job.emit(Notice(f"Running {'one' if size <= 1 else size} at a time: {why}."))
 
     def _next_task(self, index: int, running: Collection[_Task], alone: bool) -> _Task | None:
-        most = 1 if alone else self._most_per_host
+        most = 1 if alone or self._may_use_gpu else self._most_per_host
         for worker in self.pool.workers():
             beside = [task for task in running if task.worker.host == worker.host]
             if len(beside) < most and all(task.worker is not worker for task in beside):
@@ -192,6 +196,10 @@ class Runner:
                 "stopped, since the next run would make more calls than --max-calls "
                 f"{self.job.options.max_calls}"
             )
+        if run.gpu and self._spares_gpu:
+            self.limit(1, "the command uses the GPU; --jobs N runs more, if its memory allows")
+        elif run.passed:
+            self._may_use_gpu = False
         self.has_run_edits |= bool(scenario.edits)
         is_in_place = self.job.options.execution_mode == "in-place"
         if scenario.edits and (run.trace.outside_writes or (is_in_place and run.written)):

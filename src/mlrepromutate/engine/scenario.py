@@ -103,6 +103,8 @@ class Run:
     moved: tuple[Change, ...] = ()
     was_cut_short: bool = False
     peak_memory: int = 0
+    # The name of the GPU, if it started one.
+    gpu: str | None = None
     calls: Calls = field(default_factory=Calls)
     is_forked: bool = False
     was_alone: bool = True

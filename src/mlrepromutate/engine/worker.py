@@ -139,7 +139,7 @@ class LocalWorker:
             watch = EndingWatch(scenario.ending, scenario.expected, lambda: read(self._written(before), True))
         outside = self._outside_stamps(scenario)
         try:
-            (execution, peak_memory), is_forked = self._execute(scenario, watch)
+            (execution, peak_memory, gpu), is_forked = self._execute(scenario, watch)
         finally:
             written = self._note_written(scenario, before)
         trace = self._hook.trace()
@@ -162,6 +162,7 @@ class LocalWorker:
             tuple(appended_at(root, heads or {})),
             was_cut_short=was_cut_short,
             peak_memory=peak_memory,
+            gpu=gpu,
             calls=self._hook.calls(),
             is_forked=is_forked,
             bypassed=unmutated_copies(files, self.workspace, trace, scenario.command),

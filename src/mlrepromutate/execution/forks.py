@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
+from mlrepromutate.execution.gpus import has_started_gpu
 from mlrepromutate.execution.platform import ProcessTree, new_marker
 from mlrepromutate.execution.process import Finished, Supervision, supervise
 from mlrepromutate.execution.stopping import Stop
@@ -79,7 +80,10 @@ class WarmInterpreter:
         answer = self._channel.recv(1 << 16).decode()
         if not answer.startswith("ready "):
             raise CannotFork(answer or "the interpreter ended during its imports")
-        return int(answer.split()[1])
+        pid = int(answer.split()[1])
+        if has_started_gpu(pid):
+            raise CannotFork("a library starts the GPU when it is imported")
+        return pid
 
     def _fork(self, stdout: int, stderr: int) -> "_Fork":
         try:

@@ -10,6 +10,8 @@ from contextlib import suppress
 
 import psutil
 
+from mlrepromutate.execution.gpus import has_started_gpu
+
 CAN_FORK_SAFELY = sys.platform == "linux"
 SCRIPTS_FOLDER = "Scripts" if sys.platform == "win32" else "bin"
 _GRACE_SECONDS = 0.5
@@ -39,6 +41,7 @@ class ProcessTree:
 
     def __init__(self, pid: int | None, marker: str, spare: int | None = None) -> None:
         self.peak_memory = 0
+        self.used_gpu = False
         self._pid, self._marker, self._spare = pid, marker, spare
         self._seen: set[psutil.Process] = set()
         with suppress(psutil.Error):
@@ -57,6 +60,7 @@ class ProcessTree:
                 memory += process.memory_info().rss
         self._seen |= covered
         self.peak_memory = max(self.peak_memory, memory)
+        self.used_gpu = self.used_gpu or any(has_started_gpu(process.pid) for process in covered)
 
     def end(self) -> None:
         """Asks once, then kills until nothing is left, since a dying process may still start another."""

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from mlrepromutate.execution.gpus import gpu_name
 from mlrepromutate.execution.output import Capture
 from mlrepromutate.execution.platform import ProcessTree, new_marker
 from mlrepromutate.execution.stopping import Stop
@@ -42,6 +43,8 @@ class Supervision(NamedTuple):
 class Finished(NamedTuple):
     execution: Execution
     peak_memory: int
+    # The name of the GPU, if it started one.
+    gpu: str | None
 
 
 def run_process(
@@ -98,7 +101,7 @@ def supervise(
         stdout=stdout.text(),
         stderr=stderr.text(),
     )
-    return Finished(execution, tree.peak_memory)
+    return Finished(execution, tree.peak_memory, gpu_name() if tree.used_gpu else None)
 
 
 def _wait(child: Child, tree: ProcessTree, deadline: float, supervision: Supervision) -> int | None:

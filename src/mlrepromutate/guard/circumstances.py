@@ -30,6 +30,7 @@ def circumstances_of(run: Run, root: Path, paths: Iterable[str] | None = None) -
     return Circumstances(
         python=run.trace.python_version,
         processor=processor_name(),
+        gpu=run.gpu,
         threads=usual_threads(),
         packages=packages,
         origins=package_origins(run.trace.site_folders, packages, root, run.trace.executed),

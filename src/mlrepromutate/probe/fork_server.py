@@ -60,8 +60,6 @@ def _preload(context: Context) -> str | None:
         return "a library loads files of the project when it is imported"
     if threading.active_count() > 1:
         return "a library starts a thread when it is imported"
-    if "torch.cuda" in sys.modules and sys.modules["torch.cuda"].is_initialized():
-        return "a library starts CUDA when it is imported"
     return None
 
 
