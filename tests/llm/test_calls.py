@@ -75,7 +75,7 @@ def test_the_page_keeps_an_answer_as_text(project, cli):
     project.write({"suite.yaml": json.dumps({"cases": [case]})})
     assert cli("eval", "suite.yaml", "--html-out", "page.html").code == 1
     page = (project.root / "page.html").read_text()
-    assert "0 of 1 case passed" in page and "&lt;script&gt;1" in page and "<script" not in page
+    assert "0 of 1 case passed" in page and "&lt;script&gt;1" in page and "<script>1" not in page
 
 
 @pytest.fixture

@@ -31,7 +31,7 @@ def test_every_strategy_contributes_and_the_report_counts_them(project, cli):
             )
         }
     )
-    cases, report = json.loads(cli("expand", "seeds.json").stdout).values()
+    _, cases, report = json.loads(cli("expand", "seeds.json").stdout).values()
     assert report["by_strategy"] == Counter(case["strategy"] for case in cases)
     assert report["by_family"] == Counter(case["family"] for case in cases)
     assert set(report["by_strategy"]) == {strategy.name for strategy in STRATEGIES}

@@ -123,7 +123,10 @@ def test_calibration_tries_five_mutations(project, cli):
     ran = cli("calibrate", "--eval", "score.py")
     assert [line.split()[0] for line in ran.text.splitlines()[1:6]] == ["CAUGHT"] * 3 + ["MISSED"] * 2
     assert ran.code == 0
-    assert cli("calibrate", "--eval", "blind.py", "--runs", 1).code == 1
+    blind = cli("calibrate", "--eval", "blind.py", "--runs", 1, "--json-out", project.report_path)
+    answer = json.loads(project.report_path.read_bytes())
+    assert blind.code == 1 and not answer["holds"]
+    assert [mutation["caught"] for mutation in answer["prompts"][0]["mutations"]] == [False] * 5
     original, generic, *others = map(eval, log.read_text().splitlines())
     assert generic == "You are a helpful assistant. {input}\n"
     removed = [set(original.splitlines()) - set(other.splitlines()) for other in others]

@@ -162,7 +162,7 @@ def test_the_answer_to_another_question_is_no_report(tmp_path, kind, command):
 
 def test_an_unknown_kind_is_refused(tmp_path):
     (tmp_path / "other.json").write_text('{"kind": "Pod"}')
-    with pytest.raises(MLReproMutateError, match="'Pod', is none of run, diagnose, spread"):
+    with pytest.raises(MLReproMutateError, match=r"'Pod', is none of .*run, diagnose"):
         invoke("report", tmp_path / "other.json")
 
 

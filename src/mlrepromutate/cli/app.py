@@ -22,7 +22,7 @@ GROUPS = {
     "Is the number luck?": ("spread",),
     "Would my checks notice a changed choice?": ("run", "detect", "operators"),
     "Does it still hold, here and on another machine?": ("guard",),
-    "Reports and gates": ("report", "ci", "merge", "history"),
+    "Reports and gates": ("report", "ci", "merge", "history", "schema"),
     "Prompts and language models": ("eval", "calibrate", "expand", "verify-judge"),
 }
 COMMANDS = tuple(name for names in GROUPS.values() for name in names)
@@ -121,10 +121,16 @@ def _without_secrets(message: str) -> str:
 
 def _with_pairs_split(arguments: list[str]) -> list[str]:
     """Typer cannot repeat an option with two values, so `--compare A B` becomes `--compare A --compare B`."""
+    if arguments[:1] != ["spread"]:
+        return arguments
     split = []
     for index, argument in enumerate(arguments):
-        is_second = arguments[:1] == ["spread"] and index > 2 and arguments[index - 2] == "--compare"
-        split += ["--compare", argument] if is_second and not argument.startswith("--") else [argument]
+        follows_the_first = arguments[index - 2] == "--compare" or arguments[index - 1].startswith(
+            "--compare="
+        )
+        if index > 1 and follows_the_first and not argument.startswith("-"):
+            split.append("--compare")
+        split.append(argument)
     return split
 
 

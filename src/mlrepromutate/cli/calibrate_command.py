@@ -7,7 +7,9 @@ from typer import Exit
 
 from mlrepromutate.cli.console import err, out
 from mlrepromutate.cli.declaring import Given, takes
+from mlrepromutate.cli.json_output import json_output
 from mlrepromutate.model.errors import MLReproMutateError
+from mlrepromutate.model.listings import CalibratedMutation, CalibratedPrompt, ScorerCalibration
 from mlrepromutate.model.options import CALIBRATE
 from mlrepromutate.model.text import count_of, one_line
 
@@ -32,13 +34,19 @@ def command(project: Path, given: Given) -> None:
     if options.eval is None:
         raise MLReproMutateError("--eval is missing: name the file that defines eval_fn(prompt, cases)")
     check_for_run(opened.root, options)
-    missed = 0
-    with stop_on_signals() as stop, Session(Job(opened.root, options, stop, show_notice)) as session:
+    missed, prompts = 0, []
+    with (
+        json_output(options.json_out, opened.inputs()) as write,
+        stop_on_signals() as stop,
+        Session(Job(opened.root, options, stop, show_notice)) as session,
+    ):
         for calibration in calibrate(session):
             _show(calibration)
             for doubt in doubts_about(calibration.baseline, options.min_drop):
                 err.print(f"warning: {doubt}", style="yellow")
             missed += sum(trial.is_serious_miss for trial in calibration.trials)
+            prompts.append(_as_data(calibration))
+        write(ScorerCalibration(holds=not missed, prompts=tuple(prompts)))
     if missed:
         out.print(
             f"The scorer missed {count_of(missed, 'mutation')} of high severity. "
@@ -47,6 +55,21 @@ def command(project: Path, given: Given) -> None:
         )
         raise Exit(1)
     out.print("The scorer caught every mutation of high severity.", style="green")
+
+
+def _as_data(calibration: "Calibration") -> CalibratedPrompt:
+    mutations = tuple(
+        CalibratedMutation(
+            name=trial.name,
+            severity=trial.severity,
+            scores=trial.scores.values if trial.scores else None,
+            caught=trial.caught,
+        )
+        for trial in calibration.trials
+    )
+    return CalibratedPrompt(
+        location=calibration.location, scores=calibration.baseline.values, mutations=mutations
+    )
 
 
 def _show(calibration: "Calibration") -> None:

@@ -6,7 +6,9 @@ from typing import Annotated
 import typer
 
 from mlrepromutate.cli.console import out
+from mlrepromutate.cli.json_output import JsonOut, json_output
 from mlrepromutate.model.errors import MLReproMutateError
+from mlrepromutate.model.listings import Gate
 from mlrepromutate.model.report import Outcome, Report
 from mlrepromutate.model.text import count_of, one_line
 from mlrepromutate.reports import findings, gates
@@ -24,17 +26,25 @@ def command(
         Path | None,
         typer.Option(metavar="OLD", help="Fail on survivors that did not survive in this report."),
     ] = None,
+    json_out: JsonOut = None,
 ) -> None:
     """Exit 1 where a report's score is too low, or it has new survivors."""
     if min_score is None and baseline is None:
         raise MLReproMutateError("name a gate: --min-score X, --baseline OLD, or both")
     if min_score is not None and not 0 <= min_score <= 1:
         raise MLReproMutateError(f"--min-score is a fraction from 0 to 1, such as 0.8, not {min_score:g}")
-    new = load_report(report)
+    with json_output(json_out, inputs=filter(None, [report, baseline])) as write:
+        gate = _judge_and_show(load_report(report), load_report(baseline) if baseline else None, min_score)
+        write(gate)
+    if not gate.holds:
+        raise typer.Exit(1)
+
+
+def _judge_and_show(new: Report, old: Report | None, min_score: float | None) -> Gate:
     failures = [gates.why_no_gate_passes(new)]
     passed = []
-    if baseline is not None:
-        failures.append(_list_new_survivors(new, load_report(baseline)))
+    if old is not None:
+        failures.append(_list_new_survivors(new, old))
         passed.append("no new survivors")
     if min_score is not None:
         failures.append(gates.score_gate(new, min_score))
@@ -43,8 +53,10 @@ def command(
     out.print(findings.score_text(new), style="bold")
     if reasons := dict.fromkeys(filter(None, failures)):
         out.print(f"Gate failed: {'; '.join(reasons)}", style="bold red")
-        raise typer.Exit(1)
-    out.print(f"Gate passed: {'; '.join(passed)}", style="bold green")
+    else:
+        out.print(f"Gate passed: {'; '.join(passed)}", style="bold green")
+    survivors = tuple(mutation.id for mutation in gates.new_survivors(new, old)) if old else ()
+    return Gate(holds=not reasons, reasons=tuple(reasons), score=new.summary.score, new_survivors=survivors)
 
 
 def _list_new_survivors(new: Report, old: Report) -> str | None:

@@ -1,12 +1,15 @@
 """`mlrepromutate eval`."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
+from msgspec import Struct
 from typer import Argument, Exit, Option
 
 from mlrepromutate.cli.console import err, out
+from mlrepromutate.cli.json_output import json_output
 from mlrepromutate.model.errors import MLReproMutateError
 from mlrepromutate.model.text import count_of, one_line, printable
 
@@ -35,7 +38,7 @@ def command(
         Path | None, Option(metavar="FILE", help="Where the baseline is.  [default: SUITE.baseline.json]")
     ] = None,
     json_out: Annotated[
-        Path | None, Option(metavar="FILE", help="Write the results, with the outputs.")
+        str | None, Option(metavar="FILE", help="Write the results, with the outputs; - is standard output.")
     ] = None,
     html_out: Annotated[Path | None, Option(metavar="FILE", help="Write the results as a page.")] = None,
     max_calls: Annotated[
@@ -82,10 +85,10 @@ def command(
             _find_cases(loaded, find_cases, min(limit for limit in limits if limit is not None), proposer)
         else:
             stored = baseline or suite.with_suffix(".baseline.json")
-            if not _score(
-                loaded, suite, stored, save_baseline, (threshold or 0) if diff else None, json_out, html_out
-            ):
-                raise Exit(1)
+            allowed_fall = (threshold or 0) if diff else None
+            with json_output(json_out, inputs=[suite, stored]) as write:
+                if not _score(loaded, suite, stored, save_baseline, allowed_fall, write, html_out):
+                    raise Exit(1)
 
 
 def _score(
@@ -94,7 +97,7 @@ def _score(
     stored: Path,
     save: bool,
     threshold: float | None,
-    json_out: Path | None,
+    write: Callable[[Struct], None],
     html_out: Path | None,
 ) -> bool:
     """Whether the gate passes: the comparison where there is a threshold, or else every case."""
@@ -106,8 +109,6 @@ def _score(
     old = None if threshold is None else load_baseline(stored)
     if save:
         check_output(stored, "--baseline", [file])
-    if json_out:
-        check_output(json_out, "--json-out", [file, stored])
     if html_out:
         check_output(html_out, "--html-out", [file, stored])
     result = suite.run()
@@ -119,8 +120,7 @@ def _score(
         err.print(f"Made {Calls(result.calls, result.dollars)}.")
     if html_out:
         html_out.write_text(render_page("suite.html", result=result), "utf-8")
-    if json_out:
-        write_json(result, json_out)
+    write(result)
     now = baseline_of(result)
     held = old is None or _show_comparison(compare(old, now), threshold or 0)
     if save and held:

@@ -39,6 +39,8 @@ def command(
     from mlrepromutate.llm.expansion import expand
     from mlrepromutate.reports.storage import check_output, write_json
 
+    if json_out == Path("-"):
+        json_out = None
     if json_out:
         check_output(json_out, "--json-out", [seeds])
     expansion = expand(

@@ -1,15 +1,18 @@
 """`mlrepromutate history`"""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from mlrepromutate.cli.console import out
+from mlrepromutate.cli.json_output import JsonOut, json_output
 from mlrepromutate.model.errors import MLReproMutateError
+from mlrepromutate.model.listings import History, PastRun
 from mlrepromutate.model.text import one_line
 from mlrepromutate.reports.gates import label, percent
-from mlrepromutate.reports.history import PastRun, past_runs
+from mlrepromutate.reports.history import past_runs
 
 SURVIVORS_LISTED = 5
 
@@ -17,6 +20,7 @@ SURVIVORS_LISTED = 5
 def command(
     project: Annotated[Path, typer.Argument(metavar="[PROJECT]", help="The project's folder.")] = Path(),
     limit: Annotated[int, typer.Option(min=1, max=10**6, metavar="N", help="How many runs to show.")] = 20,
+    json_out: JsonOut = None,
 ) -> None:
     """Show a project's score over time, and what newly survived."""
     runs = past_runs(project, limit)
@@ -26,6 +30,12 @@ def command(
         )
     if not runs and not project.is_dir():
         raise MLReproMutateError(f"the project folder {project} does not exist")
+    with json_output(json_out) as write:
+        write(History(runs=tuple(runs)))
+        _print_runs(project, runs)
+
+
+def _print_runs(project: Path, runs: Sequence[PastRun]) -> None:
     if not runs:
         out.print(f"No runs of {one_line(str(project.resolve()), 1000)} are recorded.")
         return

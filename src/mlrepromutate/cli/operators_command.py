@@ -1,11 +1,17 @@
 """`mlrepromutate operators`: every operator with an example."""
 
-from typing import Annotated
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from mlrepromutate.cli.console import out
+from mlrepromutate.cli.json_output import JsonOut, json_output
+from mlrepromutate.model.listings import ListedOperator, OperatorList
 from mlrepromutate.model.text import printable
+
+if TYPE_CHECKING:
+    from mlrepromutate.operators.base import Operator
 
 
 def command(
@@ -14,27 +20,42 @@ def command(
         typer.Argument(metavar="[NAME]...", help="Show all the examples of these operators."),
     ] = None,
     markdown: Annotated[bool, typer.Option("--markdown", help="Print the manual's page.")] = False,
+    json_out: JsonOut = None,
 ) -> None:
     """List every operator with an example."""
     from mlrepromutate.operators.catalog import all_operators, choose_operators
-    from mlrepromutate.operators.manual import as_markdown, example_lines, heading
+    from mlrepromutate.operators.manual import as_markdown
 
     operators = choose_operators(names) if names else [*all_operators().values()]
-    if markdown:
-        print(as_markdown(operators), end="")
-        return
+    listed = [
+        ListedOperator(
+            name=one.name, category=one.category, summary=one.summary, advice=one.advice, opt_in=one.opt_in
+        )
+        for one in operators
+    ]
+    with json_output(json_out) as write:
+        write(OperatorList(operators=tuple(listed)))
+        if markdown:
+            print(as_markdown(operators), end="")
+        else:
+            _show(operators, in_full=bool(names))
+
+
+def _show(operators: Sequence["Operator"], *, in_full: bool) -> None:
+    from mlrepromutate.operators.manual import example_lines, heading
+
     for operator in operators:
         out.print(printable(heading(operator)), style="bold")
         out.print(printable(f"  {operator.summary}"))
-        if names:
+        if in_full:
             out.print(printable(f"  To catch it: {operator.advice}"))
-        for example in operator.examples if names else operator.examples[:1]:
-            if names:
+        for example in operator.examples if in_full else operator.examples[:1]:
+            if in_full:
                 title = example.title if example.edits else f"Left alone: {example.title}"
                 out.print(printable(f"\n  {title} ({example.path})"))
             for line in example_lines(operator, example):
-                if names or line[0] != " ":
+                if in_full or line[0] != " ":
                     out.print(printable(f"    {line}"), style={"-": "red", "+": "green"}.get(line[0]))
         out.print()
-    if not names:
+    if not in_full:
         out.print("All the examples and look-alikes of one operator: mlrepromutate operators NAME")

@@ -46,7 +46,7 @@ def command(
     ] = None,
 ) -> None:
     """Render a stored answer for people, pull requests or other tools."""
-    from mlrepromutate.reports.kinds import formats_of, load_answer, render
+    from mlrepromutate.reports.kinds import formats_of, load_answer, render, unfinished_text
 
     if output:
         check_output(output, "--output", inputs=[report])
@@ -57,14 +57,20 @@ def command(
             f"{report} was written by `{kind.name}`, which has no {format} format; "
             f"choose from {', '.join(formats_of(kind))}"
         )
+
+    def show(console: Console) -> None:
+        if notice := unfinished_text(answer):
+            console.print(notice, style="bold yellow")
+        kind.show(answer, console)
+
     if format is not Format.TERMINAL:
         text = render(kind, answer, format)
     elif output:
         text_file = io.StringIO()
-        kind.show(answer, _console_for(text_file))
+        show(_console_for(text_file))
         text = text_file.getvalue()
     else:
-        kind.show(answer, out)
+        show(out)
         return
     if output:
         write_output(text.encode(), output)

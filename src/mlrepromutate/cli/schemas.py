@@ -4,6 +4,10 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+from mlrepromutate.llm.expansion import Expansion
+from mlrepromutate.llm.suite_results import SuiteResult
+from mlrepromutate.model import listings
+from mlrepromutate.model.candidates import Detection
 from mlrepromutate.reports.kinds import KINDS
 from mlrepromutate.reports.schema import schema_of
 
@@ -12,7 +16,16 @@ _REPORTS = Path(str(files("mlrepromutate.reports")))
 
 def answer_types() -> dict[str, type[Any]]:
     """By the command that writes each."""
-    return {name: kind.answer_type for name, kind in KINDS.items()}
+    return {name: kind.answer_type for name, kind in KINDS.items()} | {
+        "detect": Detection,
+        "operators": listings.OperatorList,
+        "history": listings.History,
+        "ci": listings.Gate,
+        "eval": SuiteResult,
+        "calibrate": listings.ScorerCalibration,
+        "expand": Expansion,
+        "verify-judge": listings.JudgeVerification,
+    }
 
 
 def published_path(name: str) -> Path:

@@ -7,6 +7,8 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from mlrepromutate.cli.console import out
+from mlrepromutate.cli.json_output import JsonOut, json_output
+from mlrepromutate.model.listings import JudgedCondition, JudgeVerification
 from mlrepromutate.model.text import count_of, one_line
 
 
@@ -20,24 +22,44 @@ def command(
     min_agreement: Annotated[
         float, Option(min=0, max=1, metavar="X", help="Exit 1 if the agreement, from 0 to 1, is lower.")
     ] = 0.0,
+    json_out: JsonOut = None,
 ) -> None:
     """Repeat a suite's judgements, and report how far they agree."""
     from mlrepromutate.llm.agreement import measure_agreement
     from mlrepromutate.llm.no_verdict import no_verdict_on_error
     from mlrepromutate.llm.suite_file import load_suite
 
-    with no_verdict_on_error():
-        agreements = measure_agreement(load_suite(suite), runs, model or ())
-    for agreement in agreements:
-        out.print(f"{agreement.share:4.0%}  {one_line(agreement.case)}: {agreement.condition}")
-        for name, checks in agreement.checks.items():
-            scores = ", ".join(f"{check.score:.2f}" for check in checks)
-            passes = sum(check.passed for check in checks)
-            out.print(f"      {one_line(name)}: passed {passes} of {len(checks)}, with scores {scores}")
-    overall = fmean(agreement.share for agreement in agreements)
+    with json_output(json_out, inputs=[suite]) as write:
+        with no_verdict_on_error():
+            agreements = measure_agreement(load_suite(suite), runs, model or ())
+        conditions = [
+            JudgedCondition(
+                case=one.case,
+                condition=one.condition,
+                agreement=one.share,
+                verdicts={name: [check.passed for check in checks] for name, checks in one.checks.items()},
+                scores={name: [check.score for check in checks] for name, checks in one.checks.items()},
+            )
+            for one in agreements
+        ]
+        overall = fmean(condition.agreement for condition in conditions)
+        holds = round(overall, 9) >= min_agreement
+        answer = JudgeVerification(holds=holds, agreement=overall, conditions=tuple(conditions))
+        write(answer)
+        _show(answer)
+    if not holds:
+        raise Exit(1)
+
+
+def _show(answer: JudgeVerification) -> None:
+    for judged in answer.conditions:
+        out.print(f"{judged.agreement:4.0%}  {one_line(judged.case)}: {judged.condition}")
+        for name, verdicts in judged.verdicts.items():
+            scores = ", ".join(f"{score:.2f}" for score in judged.scores[name])
+            out.print(
+                f"      {one_line(name)}: passed {sum(verdicts)} of {len(verdicts)}, with scores {scores}"
+            )
     out.print(
-        f"Agreement {overall:.0%} over {count_of(len(agreements), 'condition')}: "
+        f"Agreement {answer.agreement:.0%} over {count_of(len(answer.conditions), 'condition')}: "
         "the share of pairs of judgements with the same verdict"
     )
-    if round(overall, 9) < min_agreement:
-        raise Exit(1)

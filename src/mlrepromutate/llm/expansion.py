@@ -25,6 +25,7 @@ class ExpansionReport(Struct, frozen=True, kw_only=True):
 
 
 class Expansion(Struct, frozen=True, kw_only=True):
+    schema_version: int = 1
     cases: tuple[ExpandedCase, ...]
     report: ExpansionReport
 

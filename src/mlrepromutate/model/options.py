@@ -217,7 +217,9 @@ SPREAD = Accepted(SpreadSettings, EVERY_QUESTION)
 AUDIT = Accepted(AuditSettings, (*EVERY_QUESTION, "operator", "choice"))
 GUARD_RECORD = Accepted(RecordSettings, (*EVERY_QUESTION, "execution_mode"))
 GUARD_CHECK = Accepted(CheckSettings, ("json_out", "timeout", "max_calls", "log_dir", *_CONTAINING))
-CALIBRATE = Accepted(Settings, ("eval", "prompt", "runs", "min_drop", "timeout", "python", *_CONTAINING))
+CALIBRATE = Accepted(
+    Settings, ("eval", "prompt", "runs", "min_drop", "timeout", "python", "json_out", *_CONTAINING)
+)
 
 
 def parse_claim(text: str) -> tuple[str, float]:

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from mlrepromutate.model.answer import Answer
 
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2
 # To detect P(A > B) = 0.75, with both kinds of error at 5% (Bouthillier et al., MLSys 2021).
 SEEDS_FOR_A_COMPARISON = 29
 
@@ -43,6 +43,8 @@ class Comparison(Struct, frozen=True, kw_only=True):
     interval: tuple[float, float]
     holds: bool
     pairs: int
+    # Those of the pairs in which the run failed, or gave no finite number. They count as losses.
+    without_number: int = 0
 
 
 class JudgedClaim(Struct, frozen=True, kw_only=True):
@@ -65,11 +67,13 @@ class Spread(Answer, frozen=True, kw_only=True):
     schema_version: int = SCHEMA_VERSION
     command: str
     seeds: tuple[int, ...] = ()
-    # The ids of the candidates that were changed, and where they and the command's own seeds stand.
+    # The ids of the candidates that were changed, and all the places at which seeds were changed.
     mutated: tuple[str, ...] = ()
     places: tuple[str, ...] = ()
-    curves: tuple[CurveSpread, ...] = ()
+    # The lines at which a generator was seen to get the same seed in every run.
+    unchanged: tuple[str, ...] = ()
     results: tuple[ResultSpread, ...] = ()
+    curves: tuple[CurveSpread, ...] = ()
     comparisons: tuple[Comparison, ...] = ()
     claims: tuple[JudgedClaim, ...] = ()
     failed: tuple[FailedSeed, ...] = ()

@@ -37,7 +37,7 @@ def mutants_of(project: Project, operator: Operator) -> Iterator[Mutant]:
     for finding in operator.find(project):
         by_edit.setdefault(finding.document.edit(finding.start, finding.end, finding.replacement), finding)
     repeats: Counter[tuple[str, ...]] = Counter()
-    ignored_lines = cache(_ignored_lines)
+    ignored_lines_of = cache(ignored_lines)
     for _, finding in sorted(by_edit.items(), key=lambda pair: pair[0]):
         document = finding.document
         original = document.text[finding.start : finding.end]
@@ -46,7 +46,7 @@ def mutants_of(project: Project, operator: Operator) -> Iterator[Mutant]:
         line = document.line_at(finding.start)
         last_line = document.line_at(max(finding.start, finding.end - 1))
         lines = [finding.metadata.get("line_number"), *range(line, last_line + 1)]
-        if not ignored_lines(document).isdisjoint(lines):
+        if not ignored_lines_of(document).isdisjoint(lines):
             continue
         cell = {} if document.cell is None else {"cell": document.cell}
         candidate = Candidate(
@@ -74,5 +74,5 @@ def mutants_of(project: Project, operator: Operator) -> Iterator[Mutant]:
         )
 
 
-def _ignored_lines(document: Document) -> set[int]:
+def ignored_lines(document: Document) -> set[int]:
     return {document.line_at(comment.start()) for comment in _IGNORE_COMMENT.finditer(document.text)}

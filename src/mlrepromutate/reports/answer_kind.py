@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 from rich.console import Console
 
-Answer = TypeVar("Answer")
+from mlrepromutate.model.answer import Answer
+
+SomeAnswer = TypeVar("SomeAnswer", bound=Answer)
 
 
 @dataclass(frozen=True)
@@ -18,18 +20,25 @@ class Verdict:
 
 
 @dataclass(frozen=True, kw_only=True)
-class AnswerKind(Generic[Answer]):
+class AnswerKind(Generic[SomeAnswer]):
     # The `kind` in its JSON, and the name of its template: page/NAME.html.
     name: str
     question: str
-    # A msgspec Struct with the fields `kind` and `schema_version`. The JSON Schema comes from it.
-    answer_type: type[Answer]
-    verdict: Callable[[Answer], Verdict]
-    show: Callable[[Answer, Console], None]
-    markdown: Callable[[Answer], str]
+    # The JSON Schema comes from it.
+    answer_type: type[SomeAnswer]
+    verdict: Callable[[SomeAnswer], Verdict]
+    show: Callable[[SomeAnswer, Console], None]
+    markdown: Callable[[SomeAnswer], str]
     # What the template needs beside `answer` and `parts`.
-    page_values: Callable[[Answer], Mapping[str, object]]
+    page_values: Callable[[SomeAnswer], Mapping[str, object]]
     # By the name that `report --format` takes, such as "sarif".
-    other_formats: Mapping[str, Callable[[Answer], str]] = field(default_factory=dict)
+    other_formats: Mapping[str, Callable[[SomeAnswer], str]] = field(default_factory=dict)
     # Reads the stored JSON, for a kind that has had several versions.
-    load: Callable[[bytes], Answer] | None = None
+    load: Callable[[dict[str, Any]], SomeAnswer] | None = None
+
+    def verdict_on(self, answer: SomeAnswer) -> Verdict:
+        """As `verdict`, but an answer that is not complete is never good. A fault that it found stands."""
+        verdict = self.verdict(answer)
+        if answer.complete or verdict.status != "good":
+            return verdict
+        return Verdict("unknown", "Not answered, since the runs did not come to their end")

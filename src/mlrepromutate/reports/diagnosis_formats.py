@@ -25,6 +25,8 @@ _TITLES = {
 
 def verdict(diagnosis: Diagnosis) -> Verdict:
     causes = count_of(len(diagnosis.causes), "cause")
+    if diagnosis.repeats is None or (diagnosis.repeats and not diagnosis.complete):
+        return Verdict("unknown", "Whether it repeats was not answered")
     if not diagnosis.repeats:
         return Verdict("bad", f"It does not repeat: {causes}")
     if diagnosis.causes:
@@ -112,5 +114,5 @@ KIND = AnswerKind(
     show=show,
     markdown=markdown,
     page_values=_page_values,
-    other_formats={"sarif": lambda diagnosis: sarif.of_cards(cards(diagnosis))},
+    other_formats={"sarif": lambda diagnosis: sarif.of_cards(cards(diagnosis), complete=diagnosis.complete)},
 )

@@ -95,6 +95,9 @@ def headline(report: Report) -> str:
             m.evidence.beyond_seed_noise for m in groups.changed if m.evidence.beyond_seed_noise is not None
         ]
         return f"{text}; {sum(weighed):,} of them beyond seed noise" if weighed else text
+    if not report.complete:
+        planned = count_of(report.summary.candidates, "choice")
+        return f"Not answered: the run ended after {len(report.mutations):,} of {planned}"
     if groups.unknown:
         return (
             f"For {count_of(len(groups.unknown), 'choice')} that no check notices, "
@@ -213,6 +216,8 @@ def score_text(report: Report) -> str:
 
 def score_label(report: Report) -> str:
     """No check can kill a mutant that moves nothing, so a low score is no danger where only those survive."""
+    if not report.complete:
+        return "so far"
     if kills_all_that_moves(report) and grouped(report.mutations).survivors:
         return "no survivor moved a result"
     return label(report.summary.score or 0)

@@ -3,12 +3,12 @@
 import os
 import sqlite3
 from contextlib import closing, suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 import platformdirs
 
 from mlrepromutate.model.errors import MLReproMutateError
+from mlrepromutate.model.listings import NewSurvivor, PastRun
 from mlrepromutate.model.report import Outcome, Report
 from mlrepromutate.model.text import one_line
 from mlrepromutate.reports.detection import edit_text
@@ -30,28 +30,6 @@ _TABLES = (
     "CREATE INDEX new_survivors_of_a_run ON new_survivors (run)",
     f"PRAGMA user_version = {HISTORY_VERSION}",
 )
-
-
-@dataclass(frozen=True)
-class NewSurvivor:
-    id: str
-    location: str
-    operator: str
-    edit: str
-    was_killed: bool
-
-
-@dataclass(frozen=True)
-class PastRun:
-    finished: str
-    revision: str | None
-    command: str
-    remark: str
-    candidates: int
-    killed: int
-    survived: int
-    score: float | None
-    new_survivors: tuple[NewSurvivor, ...]
 
 
 def history_path() -> Path:

@@ -3,16 +3,19 @@
 from pathlib import Path
 from typing import Any
 
+from mlrepromutate.model.answer import Answer
 from mlrepromutate.model.errors import MLReproMutateError
 from mlrepromutate.model.text import one_line
 from mlrepromutate.reports import (
     audit_formats,
     diagnosis_formats,
+    guard_formats,
     mutation_formats,
     sanity_formats,
     spread_formats,
 )
-from mlrepromutate.reports.answer_kind import Answer, AnswerKind
+from mlrepromutate.reports.answer_kind import AnswerKind, SomeAnswer
+from mlrepromutate.reports.markup import prose
 from mlrepromutate.reports.storage import parse_versioned, read_answer
 
 _TABLE: list[AnswerKind[Any]] = [
@@ -21,6 +24,8 @@ _TABLE: list[AnswerKind[Any]] = [
     diagnosis_formats.KIND,
     sanity_formats.KIND,
     spread_formats.KIND,
+    guard_formats.RECORD_KIND,
+    guard_formats.CHECK_KIND,
 ]
 KINDS = {kind.name: kind for kind in _TABLE}
 
@@ -33,17 +38,26 @@ def load_answer(path: Path) -> tuple[AnswerKind[Any], Any]:
             f"its kind, {one_line(stored.kind, 40)!r}, is none of {', '.join(KINDS)}"
         )
     kind = KINDS[stored.kind]
-    return kind, stored.parse(kind.load or (lambda content: parse_versioned(content, kind.answer_type)))
+    return kind, stored.parse(kind.load or (lambda fields: parse_versioned(fields, kind.answer_type)))
+
+
+def unfinished_text(answer: Answer) -> str | None:
+    if answer.failure:
+        return f"This could not be answered: {one_line(answer.failure, 900)}"
+    if not answer.complete:
+        return "Not answered in full: this was ended early, and shows only what was known by then."
+    return None
 
 
 def formats_of(kind: AnswerKind[Any]) -> list[str]:
     return ["terminal", "markdown", "html", *kind.other_formats]
 
 
-def render(kind: AnswerKind[Answer], answer: Answer, format: str) -> str:
+def render(kind: AnswerKind[SomeAnswer], answer: SomeAnswer, format: str) -> str:
     """The answer in one of `formats_of(kind)`, other than "terminal"."""
     if format == "markdown":
-        return kind.markdown(answer)
+        notice = unfinished_text(answer)
+        return (f"**{prose(notice, 1000)}**\n\n" if notice else "") + kind.markdown(answer)
     if format == "html":
         # Jinja takes long to import, and most commands write no page.
         from mlrepromutate.reports.pages import answer_page

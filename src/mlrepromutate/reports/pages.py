@@ -18,10 +18,10 @@ from mlrepromutate.model.report import Report
 from mlrepromutate.model.text import count_of, one_line, printable, some_of
 from mlrepromutate.reports import changes, charts
 from mlrepromutate.reports.anonymity import Anonymiser
-from mlrepromutate.reports.answer_kind import Answer, AnswerKind
+from mlrepromutate.reports.answer_kind import AnswerKind, SomeAnswer
 
 
-def answer_page(kind: AnswerKind[Answer], answer: Answer) -> str:
+def answer_page(kind: AnswerKind[SomeAnswer], answer: SomeAnswer) -> str:
     return render_page("answer.html", kind=kind, answer=answer)
 
 

@@ -104,5 +104,5 @@ KIND = AnswerKind(
     show=show,
     markdown=markdown,
     page_values=lambda sanity: {"cards": cards(sanity), "rows": _rows(sanity)},
-    other_formats={"sarif": lambda sanity: sarif.of_cards(cards(sanity))},
+    other_formats={"sarif": lambda sanity: sarif.of_cards(cards(sanity), complete=sanity.complete)},
 )

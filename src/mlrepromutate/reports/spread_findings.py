@@ -2,13 +2,14 @@
 
 import math
 import re
+from collections.abc import Sequence
 
 from mlrepromutate.model.spread import SEEDS_FOR_A_COMPARISON, Comparison, JudgedClaim, ResultSpread, Spread
 from mlrepromutate.model.text import count_of, one_line, some_of
 from mlrepromutate.reports.answer_kind import Verdict
-from mlrepromutate.results.noise import names_a_metric
-from mlrepromutate.results.ranking import array_of, is_echo
-from mlrepromutate.results.readings import is_summary, series_of
+from mlrepromutate.results import headline as headlines
+from mlrepromutate.results.ranking import is_echo
+from mlrepromutate.results.readings import Results, is_on_a_curve, is_summary, series_of
 
 HEADS = ("Result", "Mean ± sd", "Runs", "95% interval", "Own seed")
 METHOD = (
@@ -31,32 +32,50 @@ _RESULTS_JUDGED = 5
 
 
 def verdict(spread: Spread) -> Verdict:
-    """About the claims and comparisons that were asked for, or else about the first result."""
-    if failing := [text for holds, text in judgements(spread) if not holds]:
-        return Verdict("bad", failing[0].removesuffix("."))
+    """About the claims and comparisons that were asked for, or else about the headline result."""
     results = leading_results(spread)
+    for judgement in judgements(spread):
+        if judgement.status == "bad":
+            return judgement
     if not results:
         return Verdict("unknown", "No result was measured under other seeds")
-    first = results[0]
+    first = _quoted(spread, results)
     name, mean = one_line(first.name, 70), cells(first)[1]
     if not spread.places:
         return Verdict("unknown", f"No seed was found to change; over plain repeats, {name} is {mean}")
-    if not any(result.sd or result.baseline != result.mean for result in results):
-        return Verdict(
-            "unknown", f"No result moved with the seeds that were changed: {name} is {first.mean:.6g}"
-        )
+    if not any(map(varies, results)):
+        return Verdict("unknown", f"No result moved with the seeds: {name} is always {first.mean:.6g}")
     text = f"{name} is {mean} over {count_of(len(first.values), 'other seed')}"
     own = f"your own {number(first, first.baseline)} is {luck(first)}"
-    if spread.failed or first.missing:
-        lost = len(spread.failed) + len(first.missing)
+    if lost := len(spread.failed) + len(first.missing):
         return Verdict("bad", f"{text}, and {lost} more gave no number; {own}")
     is_the_best = _is_extreme(first) and (first.baseline > first.mean) == _higher_is_better(first.name)
     if is_the_best or _is_outside(first):
         return Verdict("bad", f"{text}, and {own}")
-    return Verdict("good" if len(first.values) >= _LEAST_FOR_AN_EXTREME else "unknown", f"{text}, and {own}")
+    if spread.unchanged:
+        return Verdict("unknown", f"{text}, but the seed at {some_of(spread.unchanged, 2)} stayed the same")
+    is_enough = spread.complete and len(first.values) >= _LEAST_FOR_AN_EXTREME
+    return Verdict("good" if is_enough else "unknown", f"{text}, and {own}")
+
+
+def _quoted(spread: Spread, results: Sequence[ResultSpread]) -> ResultSpread:
+    """Of a name that is printed several times, a user would quote the last value, not the first row."""
+    if spread.claims or spread.comparisons:
+        return results[0]
+    alike = {
+        result.name: result for result in results if series_of(result.name) == series_of(results[0].name)
+    }
+    own: Results = {name: result.baseline for name, result in alike.items()}
+    return alike[next(iter(headlines.headline(own)), results[0].name)]
+
+
+def varies(result: ResultSpread) -> bool:
+    return any(value != result.baseline for value in result.values)
 
 
 def headline(spread: Spread) -> str:
+    if not (spread.seeds or spread.complete):
+        return "No other seed was run"
     if not spread.places:
         return f"No seed was found to change, so these are {count_of(len(spread.seeds), 'plain repeat')}"
     return (
@@ -65,22 +84,30 @@ def headline(spread: Spread) -> str:
 
 
 def leading_results(spread: Spread) -> list[ResultSpread]:
-    """Each row of a table, and the end of each curve. Those asked about come first, and constants last."""
+    """The rows of the table: those that were asked about, the headline results, the rest, and constants.
+
+    A curve counts by its end. Printed settings that no seed moves are left out, and so are copies.
+    """
     by_name = {result.name: result for result in spread.results}
     asked = [claim.name for claim in spread.claims]
     asked += [name for pair in spread.comparisons for name in (pair.better, pair.worse)]
     curves, ends = {curve.name for curve in spread.curves}, {curve.end for curve in spread.curves}
-    others = [name for name in by_name if name in ends or not (series_of(name) in curves or is_summary(name))]
-    others.sort(
-        key=lambda name: (
-            by_name[name].sd == 0,
-            is_echo(name),
-            array_of(name) is not None,
-            not names_a_metric(name),
-            name in ends,
-        )
-    )
-    return [by_name[name] for name in dict.fromkeys([*asked, *others]) if name in by_name]
+
+    def is_a_row(name: str) -> bool:
+        is_at_an_epoch = is_on_a_curve(name) and name.startswith(f"{series_of(name)} [")
+        return not (series_of(name) in curves or is_at_an_epoch or is_summary(name))
+
+    names = [name for name in by_name if name in ends or is_a_row(name)]
+    names = [name for name in names if varies(by_name[name]) or not is_echo(name)] or names
+    own: Results = {name: by_name[name].baseline for name in names}
+    varying = [name for name in names if varies(by_name[name])]
+    # The rows of one table stay together, and in their order.
+    leaders = list(dict.fromkeys(map(series_of, headlines.headline(own, varying, most=len(own)))))
+    places = {series: place for place, series in enumerate(leaders)}
+    names.sort(key=lambda name: (places.get(series_of(name), len(places)), not varies(by_name[name])))
+    originals = {series_of(name) for name in headlines.without_copies(names, own)}
+    shown = [name for name in names if series_of(name) in originals]
+    return [by_name[name] for name in dict.fromkeys([*asked, *shown]) if name in by_name]
 
 
 def number(result: ResultSpread, value: float) -> str:
@@ -101,7 +128,7 @@ def cells(result: ResultSpread) -> tuple[str, str, str, str, str]:
 def luck(result: ResultSpread) -> str:
     """How the project's own value stands among the others. It follows "is"."""
     own, count = result.baseline, len(result.values) + 1
-    if all(value == own for value in result.values):
+    if not varies(result):
         return "the same under every seed"
     is_high, higher_is_better = own > result.mean, _higher_is_better(result.name)
     if _is_outside(result):
@@ -149,9 +176,20 @@ def remarks(spread: Spread) -> list[str]:
         said += [
             f"Under seed {failure.seed}, {one_line(failure.reason, 400)}" for failure in spread.failed[:5]
         ]
-    if spread.places and spread.results and not any(result.sd for result in spread.results):
+    if spread.unchanged:
+        said.append(
+            f"The generator at {some_of(spread.unchanged, 5)} got the same seed in every run, "
+            "so these figures leave out the spread that it causes."
+        )
+    if spread.places and spread.results and not any(map(varies, spread.results)):
         said.append("No result depends on these seeds.")
-    for result in leading_results(spread)[:_RESULTS_JUDGED] if spread.places else ():
+    results = leading_results(spread)
+    for result in [result for result in results if result.missing][:_RESULTS_JUDGED]:
+        said.append(
+            f"Under {len(result.missing)} of {len(spread.seeds)} seeds, {one_line(result.name)} is missing "
+            "or not finite. Its figures are over the others, so they may look better than the method is."
+        )
+    for result in results[:_RESULTS_JUDGED] if spread.places else ():
         if stands_out(result):
             chance = f", as happens by chance 1 time in {len(result.values) + 1}"
             said.append(
@@ -164,10 +202,12 @@ def remarks(spread: Spread) -> list[str]:
 def claim_text(claim: JudgedClaim, spread: Spread) -> str:
     where = f" at {one_line(claim.place)}" if claim.place else ""
     interval = next((f" {cells(result)[3]}" for result in spread.results if result.name == claim.name), "")
-    verdict = "holds: it lies in" if claim.holds else "does not hold: it lies outside"
-    return (
-        f"The claim{where} that {one_line(claim.name)} is {claim.value:g} {verdict} the interval{interval}."
-    )
+    subject = f"The claim{where} that {one_line(claim.name)} is {claim.value:g}"
+    if claim.holds:
+        return f"{subject} holds: it lies in the interval{interval}."
+    if not interval:
+        return f"{subject} does not hold: too few runs gave a finite number."
+    return f"{subject} does not hold: it lies outside the interval{interval}."
 
 
 def comparison_text(pair: Comparison) -> str:
@@ -176,6 +216,9 @@ def comparison_text(pair: Comparison) -> str:
         f"({pair.interval[0]:.2f} to {pair.interval[1]:.2f}): "
         f"the comparison {'holds' if pair.holds else 'does not hold'}."
     )
+    if pair.without_number:
+        lost = f"{pair.without_number} of {pair.pairs} runs"
+        text += f" {lost} failed or gave no finite number, and count against it."
     if not pair.holds and pair.pairs < SEEDS_FOR_A_COMPARISON and pair.interval[1] > 0.75:
         text += (
             f" {pair.pairs} seeds are too few to tell: "
@@ -184,6 +227,10 @@ def comparison_text(pair: Comparison) -> str:
     return text
 
 
-def judgements(spread: Spread) -> list[tuple[bool, str]]:
-    claims = [(claim.holds, claim_text(claim, spread)) for claim in spread.claims]
-    return claims + [(pair.holds, comparison_text(pair)) for pair in spread.comparisons]
+def judgements(spread: Spread) -> list[Verdict]:
+    """One for each claim and comparison."""
+    if not spread.complete and (spread.claims or spread.comparisons):
+        return [Verdict("unknown", "No claim or comparison is judged on part of the runs")]
+    texts = [(claim.holds, claim_text(claim, spread)) for claim in spread.claims]
+    texts += [(pair.holds, comparison_text(pair)) for pair in spread.comparisons]
+    return [Verdict("good" if holds else "bad", text.removesuffix(".")) for holds, text in texts]

@@ -13,17 +13,18 @@ from mlrepromutate.reports.answer_kind import AnswerKind
 from mlrepromutate.reports.charts import Line
 from mlrepromutate.reports.markup import aligned, code, prose, table
 from mlrepromutate.reports.spread_version1 import upgrade
-from mlrepromutate.reports.storage import parse_versioned, read_answer
+from mlrepromutate.reports.storage import Fields, parse_versioned, read_answer
 
 _TERMINAL_ROWS = 20
 _PAGE_ROWS = 100
 _CHARTS = 24
 _STRIP_WIDTH = 21
+_STYLES = {"good": "green", "bad": "bold red", "unknown": "yellow"}
 _HEADS_WITH_LUCK = (*findings.HEADS, "Was your seed lucky?")
 
 
-def load(content: bytes) -> Spread:
-    spread = parse_versioned(content, Spread)
+def load(stored: Fields) -> Spread:
+    spread = parse_versioned(stored, Spread)
     return upgrade(spread) if spread.schema_version == 1 else spread
 
 
@@ -37,8 +38,9 @@ def load_seed_noise(path: Path) -> dict[str, tuple[float, float]]:
 
 
 def show(spread: Spread, console: Console) -> None:
-    if spread.schema_version == 1:
-        spread = upgrade(spread)
+    if not spread.results and not spread.complete:
+        console.print(f"{findings.verdict(spread).text}.", style="bold yellow")
+        return
     console.print(f"{findings.headline(spread)}:", style="bold")
     rows = [(*findings.cells(result), _strip(result)) for result in findings.leading_results(spread)]
     for line in aligned([(*findings.HEADS, "o others, X own"), *rows], _TERMINAL_ROWS + 1):
@@ -48,8 +50,8 @@ def show(spread: Spread, console: Console) -> None:
         console.print(remark, style="yellow")
     for warning in spread.warnings:
         console.print(f"warning: {one_line(warning, 500)}", style="yellow")
-    for holds, text in findings.judgements(spread):
-        console.print(text, style="green" if holds else "bold red")
+    for judgement in findings.judgements(spread):
+        console.print(f"{judgement.text}.", style=_STYLES[judgement.status])
 
 
 def _strip(result: ResultSpread) -> str:
@@ -75,7 +77,7 @@ def markdown(spread: Spread) -> str:
         f"## MLReproMutate: {prose(findings.verdict(spread).text)}",
         f"{prose(findings.headline(spread))}, of {code(spread.command, 500)}. {findings.METHOD}",
         table(list(_HEADS_WITH_LUCK), cells, len(rows)),
-        *(f"- {prose(text)}" for _, text in findings.judgements(spread)),
+        *(f"- {prose(judgement.text)}." for judgement in findings.judgements(spread)),
         *(f"> {prose(text)}" for text in [*findings.remarks(spread), *spread.warnings]),
     ]
     return "\n\n".join(blocks) + "\n"
@@ -83,10 +85,14 @@ def markdown(spread: Spread) -> str:
 
 def latex_table(spread: Spread) -> str:
     results = findings.leading_results(spread)
+    if not results:
+        raise MLReproMutateError("this spread has no result, so there is no table")
     runs = "runs with different seeds" if spread.places else "repeated runs"
     caption = f"Mean ± standard deviation and 95% prediction interval, over the given number of {runs}."
     if spread.failed:
         caption += f" Runs that failed ({len(spread.failed)}) are left out."
+    if not spread.complete:
+        caption += " The measurement was ended before all its runs were made."
     if any(result.missing for result in results):
         caption += " Runs that gave no finite number for a result are left out of its row."
     return latex.table(findings.HEADS, [findings.cells(result) for result in results], caption)
@@ -95,13 +101,15 @@ def latex_table(spread: Spread) -> str:
 def _page_values(spread: Spread) -> dict[str, object]:
     rows = _rows_with_luck(spread)
     varying = [result for result in findings.leading_results(spread) if result.sd]
-    curves = [curve for curve in spread.curves if any(run != curve.baseline for run in curve.runs)]
+    curves = [
+        curve for curve in spread.curves if any(len(run) > 1 and run != curve.baseline for run in curve.runs)
+    ]
     return {
         "findings": findings,
         "heads": _HEADS_WITH_LUCK,
         "rows": rows[:_PAGE_ROWS],
         "left_out": len(rows[_PAGE_ROWS:]),
-        "latex": latex_table(spread),
+        "latex": latex_table(spread) if rows else "",
         "varying": varying[:_CHARTS],
         "curves": [(curve, _lines(curve)) for curve in curves[:_CHARTS]],
     }

@@ -21,37 +21,32 @@ from mlrepromutate.workspace.atomic import write_atomically
 
 MAX_REPORT_BYTES = 1_000_000_000
 _Answer = TypeVar("_Answer")
+Fields = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class StoredAnswer:
-    """What a command wrote with --json-out. `kind` names the command, and `content` is JSON in UTF-8."""
+    """What a command wrote with --json-out. `kind` names the command, and `fields` is the parsed JSON."""
 
     path: Path
     kind: str
-    content: bytes
+    fields: Fields
 
-    def parse(self, load: Callable[[bytes], _Answer]) -> _Answer:
+    def parse(self, load: Callable[[Fields], _Answer]) -> _Answer:
         with _naming_the_file(self.path):
-            return load(self.content)
-
-
-class _Kind(msgspec.Struct):
-    # The reports of `run` are older than this key.
-    kind: str = "run"
+            return load(self.fields)
 
 
 def read_answer(path: Path) -> StoredAnswer:
     with _naming_the_file(path):
         if path.stat().st_size > MAX_REPORT_BYTES:
             raise ValueError(f"it is larger than {MAX_REPORT_BYTES // 10**9} GB")
-        raw = path.read_bytes()
-        # This is how `json.loads` honours a BOM, such as the one that PowerShell writes.
-        content = raw.decode(json.detect_encoding(raw)).encode().strip()
-        if not content:
-            raise ValueError("the file is empty")
-        kind = msgspec.json.decode(content, type=_Kind).kind if content.startswith(b"{") else "run"
-        return StoredAnswer(path, kind, content)
+        # Given bytes, this honours a BOM, such as the one that PowerShell writes.
+        fields = json.loads(path.read_bytes())
+        if not isinstance(fields, dict):
+            raise ValueError("it has no schema_version, so `--json-out` did not write it")
+        # The reports of `run` are older than the key "kind".
+        return StoredAnswer(path, str(fields.get("kind", "run")), fields)
 
 
 def load_report(path: str | os.PathLike[str]) -> Report:
@@ -76,6 +71,8 @@ def _naming_the_file(path: Path) -> Iterator[None]:
         cause = "it is nested too deeply"
     except UnicodeDecodeError as error:
         cause = f"it is not {error.encoding} text"
+    except json.JSONDecodeError as error:
+        cause = f"it is truncated, or is not JSON: {error}" if error.doc.strip() else "the file is empty"
     except (ValueError, msgspec.MsgspecError) as error:
         cause = str(error)
     raise MLReproMutateError(f"cannot read the report {path}: {cause}")
@@ -87,17 +84,16 @@ def newest_version(answer_type: type[Any]) -> int:
     return int(defaults["schema_version"])
 
 
-def parse_versioned(content: bytes, answer_type: type[_Answer]) -> _Answer:
+def parse_versioned(stored: Fields, answer_type: type[_Answer]) -> _Answer:
     """Reads any version up to the newest, so a field that a later version adds must have a default."""
-    version, newest = msgspec.json.decode(content).get("schema_version"), newest_version(answer_type)
+    version, newest = stored.get("schema_version"), newest_version(answer_type)
     if type(version) is not int or not 1 <= version <= newest:
         raise ValueError(f"its schema_version is {version}, and this mlrepromutate reads up to {newest}")
-    return msgspec.json.decode(content, type=answer_type)
+    return msgspec.convert(stored, answer_type, str_keys=True)
 
 
-def parse_report(content: bytes) -> Report:
-    stored = msgspec.json.decode(content)
-    version = stored.get("schema_version") if isinstance(stored, dict) else None
+def parse_report(stored: Fields) -> Report:
+    version = stored.get("schema_version")
     if type(version) is not int:
         raise ValueError("it has no whole number as its schema_version, so `run --json-out` did not write it")
     if version > SCHEMA_VERSION:

@@ -157,7 +157,7 @@ def _notes(report: Report) -> Iterator[Text]:
 def _totals(report: Report) -> Iterator[Text]:
     score = report.summary.score
     yield Text(findings.outcomes_text(report))
-    colour = "" if score is None else _LABEL_COLOURS.get(label(score), "red")
+    colour = "" if score is None or not report.complete else _LABEL_COLOURS.get(label(score), "red")
     if findings.kills_all_that_moves(report):
         colour = "green"
     yield Text(findings.score_text(report), f"bold {colour}")

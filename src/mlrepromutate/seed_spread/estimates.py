@@ -30,7 +30,7 @@ def spread_of(
 
 
 def compare(better: str, worse: str, pairs: Sequence[tuple[float, float]]) -> Comparison:
-    """A tie counts half."""
+    """A tie counts half. A pair with a NaN counts against the comparison, on whichever side it stands."""
     wins = [0.5 if one == other else float(one > other) for one, other in pairs]
     generator, tail = random.Random(0), (1 - _CONFIDENCE) / 2
     resampled = sorted(fmean(generator.choices(wins, k=len(wins))) for _ in range(_RESAMPLES))
@@ -48,6 +48,7 @@ def compare(better: str, worse: str, pairs: Sequence[tuple[float, float]]) -> Co
         interval=(low, high),
         holds=holds,
         pairs=len(pairs),
+        without_number=sum(math.isnan(one) or math.isnan(other) for one, other in pairs),
     )
 
 

@@ -1,86 +1,127 @@
 """`spread`, phase by phase: baseline, seeds, runs, statistics."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from mlrepromutate.engine.baseline import Baseline
-from mlrepromutate.engine.job import Job
-from mlrepromutate.engine.reach import sites_of, with_marks
 from mlrepromutate.engine.saved_state import warn_of_saved_state
 from mlrepromutate.engine.scenario import Run
 from mlrepromutate.engine.session import Session
 from mlrepromutate.model.errors import MLReproMutateError
 from mlrepromutate.model.options import SpreadSettings
-from mlrepromutate.model.report import Value
 from mlrepromutate.model.spread import FailedSeed, JudgedClaim, ResultSpread, Spread
 from mlrepromutate.model.text import one_line, some_of
 from mlrepromutate.results.claims import StatedNumber, result_named, stated_numbers
+from mlrepromutate.results.headline import final_names
 from mlrepromutate.results.ranking import array_of, headline_first
-from mlrepromutate.seed_spread.estimates import compare, spread_of
-from mlrepromutate.seed_spread.seeds import used_seeds, written_seeds
+from mlrepromutate.seed_spread.arrivals import shifted_places, unchanged_places
+from mlrepromutate.seed_spread.estimates import compare
+from mlrepromutate.seed_spread.figures import Numbers, curves, end_of, numbers_of, spreads, value_in
+from mlrepromutate.seed_spread.seeds import Seeds, seed_project, used_seeds, written_seeds
 
-Numbers = dict[str, float]
+
+@dataclass(frozen=True)
+class _Asked:
+    """What is to be judged, with each result under its full name."""
+
+    claims: Sequence[tuple[str, float]]
+    stated: Sequence[StatedNumber]
+    comparisons: Sequence[tuple[str, str]]
+
+    @property
+    def names(self) -> set[str]:
+        claimed = {name for name, _ in self.claims} | {number.name for number in self.stated}
+        return claimed.union(*self.comparisons)
 
 
 def measure(session: Session, settings: SpreadSettings) -> Spread:
-    job, claims, comparisons = session.job, settings.claims, settings.comparisons
-    stated, written = stated_numbers(job.root, job.options.claim), written_seeds(job)
-    session.will_edit(mutant.candidate.target for mutant in written)
+    stated = stated_numbers(session.root, session.options.claim)
+    project = seed_project(session)
+    written = written_seeds(project)
+    session.will_edit(seed.mutant.candidate.target for seed in written)
     session.expect(3 + settings.seeds)
     baseline = session.baseline.checked()
-    numbers = _numbers_of_baseline(job, baseline)
     # A wrong name is refused before the long part.
-    asked = [name for name, _ in claims] + [name for pair in comparisons for name in pair]
-    names = {
-        name: result_named(name, dict(numbers), "spread") for name in [*asked, *(n.name for n in stated)]
-    }
+    asked = _asked(settings, stated, _numbers_of_baseline(session, baseline))
+    seeds = used_seeds(session, baseline, project, written, settings.seeds)
 
-    sites = sites_of(written, job.root)
-    marked = with_marks(baseline.scenario, sites) if sites else None
-    session.speed_up(settings.seeds, marked)
-    seeds = used_seeds(written, sites, baseline, session.watch(baseline, marked) if marked else None)
+    runs: dict[int, Run] = {}
+
+    def so_far() -> Spread:
+        by_seed = {seeds.name_of_run(index + 1): runs[index] for index in sorted(runs)}
+        return _answer(baseline, seeds, by_seed, asked, with_arrays=bool(session.options.result))
+
+    session.offer(so_far)
     scenarios = [seeds.scenario(baseline.scenario, number) for number in range(1, settings.seeds + 1)]
-    made = session.run(scenarios, repeat=True)
-    runs = {seeds.name_of_run(number): run for number, run in enumerate(made, start=1)}
-    failed = tuple(
-        FailedSeed(seed=seed, reason=why) for seed, run in runs.items() if (why := _why_it_failed(run))
-    )
-    passed = {seed: _numbers(run) for seed, run in runs.items() if not _why_it_failed(run)}
-    if len(passed) < 2:
+    session.run(scenarios, runs.__setitem__, repeat=True)
+    spread = so_far()
+    if len(spread.seeds) < 2:
         raise MLReproMutateError(
-            f"under {len(failed)} of {len(runs)} other seeds there was no result: {failed[0].reason}"
+            f"under {len(spread.failed)} of {len(runs)} other seeds there was no result: "
+            f"{spread.failed[0].reason}"
         )
-    results = _spreads(job, numbers, passed, set(names.values()))
-    judged = [
-        JudgedClaim(name=names[name], value=value, holds=_admits(results[names[name]], value))
-        for name, value in claims
-    ]
-    return Spread(
-        command=baseline.scenario.command,
-        seeds=tuple(passed),
-        mutated=tuple(mutant.candidate.id for mutant in seeds.executed),
-        places=seeds.places,
-        results=tuple(results.values()),
-        comparisons=tuple(
-            compare(names[a], names[b], _pairs(passed, names[a], names[b])) for a, b in comparisons
-        ),
-        claims=(*judged, *(_judged_text(number, results[names[number.name]]) for number in stated)),
-        failed=failed,
-    )
+    _warn_of_results_without_figures(session, baseline, spread)
+    return spread
 
 
-def _numbers_of_baseline(job: Job, baseline: Baseline) -> Numbers:
-    if not (numbers := _numbers(baseline.shown)):
+def _numbers_of_baseline(session: Session, baseline: Baseline) -> Numbers:
+    numbers = numbers_of(baseline.shown)
+    if not numbers:
         raise MLReproMutateError(
             'the command printed and wrote no number. Have it print a line such as "accuracy: 0.93"'
         )
-    warn_of_saved_state(job, baseline.scenario.command, baseline.shown)
+    warn_of_saved_state(session.job, baseline.scenario.command, baseline.shown)
     if baseline.unstable:
-        job.warn(
+        session.warn(
             f"Even with the same seeds, runs differ in {some_of(headline_first(baseline.unstable), 3)}. "
             "`mlrepromutate diagnose` finds the cause."
         )
     return numbers
+
+
+def _asked(settings: SpreadSettings, stated: Sequence[StatedNumber], numbers: Numbers) -> _Asked:
+    def full(name: str) -> str:
+        """The name of a curve means its end."""
+        return end_of(name) if end_of(name) in numbers else result_named(name, dict(numbers), "spread")
+
+    return _Asked(
+        claims=[(full(name), value) for name, value in settings.claims],
+        stated=[number._replace(name=full(number.name)) for number in stated],
+        comparisons=[(full(better), full(worse)) for better, worse in settings.comparisons],
+    )
+
+
+def _answer(
+    baseline: Baseline, seeds: Seeds, runs: Mapping[int, Run], asked: _Asked, *, with_arrays: bool
+) -> Spread:
+    """`runs` are by seed, and may be only some of those that were planned."""
+    reasons = {seed: _why_it_failed(run) for seed, run in runs.items()}
+    passed = {seed: run for seed, run in runs.items() if not reasons[seed]}
+    numbers = {seed: numbers_of(run) for seed, run in passed.items()}
+    results = spreads(numbers_of(baseline.shown), numbers, asked.names, with_arrays=with_arrays)
+
+    def pairs(one: str, other: str) -> list[tuple[float, float]]:
+        """A run that failed has NaN for both."""
+        return [
+            (value_in(numbers.get(seed, {}), one), value_in(numbers.get(seed, {}), other)) for seed in runs
+        ]
+
+    return Spread(
+        command=baseline.scenario.command,
+        seeds=tuple(passed),
+        mutated=tuple(seed.mutant.candidate.id for seed in seeds.executed),
+        places=seeds.places(shifted_places(runs.values())),
+        unchanged=tuple(unchanged_places(seeds.watched, passed.values())) if seeds.watched else (),
+        results=tuple(results.values()),
+        curves=tuple(curves(baseline.shown, passed.values(), results)),
+        comparisons=tuple(compare(*names, pairs(*names)) for names in asked.comparisons if runs),
+        claims=(
+            *(_judged(name, value, results.get(name)) for name, value in asked.claims),
+            *(_judged_text(number, results.get(number.name)) for number in asked.stated),
+        ),
+        failed=tuple(FailedSeed(seed=seed, reason=reason) for seed, reason in reasons.items() if reason),
+    )
 
 
 def _why_it_failed(run: Run) -> str | None:
@@ -90,53 +131,26 @@ def _why_it_failed(run: Run) -> str | None:
     return f"the command {run.how_it_failed()}" + (f": {one_line(last_line)}" if last_line else "")
 
 
-def _spreads(
-    job: Job, baseline: Numbers, runs: Mapping[int, Numbers], asked: set[str]
-) -> dict[str, ResultSpread]:
-    """The cells of saved arrays count only where they are asked for, or there is nothing else."""
-    wanted = [name for name in baseline if name in asked or job.options.result or not array_of(name)] or list(
-        baseline
-    )
-    results, lacking = {}, []
-    for name in wanted:
-        values = [numbers[name] for numbers in runs.values() if name in numbers]
-        if len(values) >= 2:
-            missing = [seed for seed, numbers in runs.items() if name not in numbers]
-            results[name] = spread_of(name, baseline[name], values, missing)
-        elif name in asked:
-            raise MLReproMutateError(f"under other seeds, {name} is missing or no number")
-        if len(values) < len(runs):
-            lacking.append(name)
-    if lacking:
-        job.warn(
-            f"Under some seeds these are missing or no finite number: {some_of(headline_first(lacking), 5)}."
-        )
-    return results
+def _warn_of_results_without_figures(session: Session, baseline: Baseline, spread: Spread) -> None:
+    own, measured = numbers_of(baseline.shown), {result.name for result in spread.results}
+    finals = [name for name in final_names(own) if not array_of(name) and name not in measured]
+    if not_finite := [name for name in finals if math.isnan(own[name])]:
+        session.warn(f"These are not finite in the project's own run: {some_of(not_finite, 5)}.")
+    if rare := [name for name in finals if name not in not_finite]:
+        session.warn(f"Fewer than two other seeds gave a finite number for: {some_of(rare, 5)}.")
 
 
-def _pairs(runs: Mapping[int, Numbers], one: str, other: str) -> list[tuple[float, float]]:
-    pairs = [
-        (numbers[one], numbers[other]) for numbers in runs.values() if one in numbers and other in numbers
-    ]
-    if not pairs:
-        raise MLReproMutateError(f"--compare: no run has both {one} and {other}")
-    return pairs
-
-
-def _admits(result: ResultSpread, value: float) -> bool:
+def _judged(name: str, value: float, result: ResultSpread | None) -> JudgedClaim:
+    """Without a spread, no claim holds."""
+    if result is None:
+        return JudgedClaim(name=name, value=value, holds=False)
     low, high = result.interval
-    return low <= value <= high or math.isclose(value, result.mean)
+    return JudgedClaim(name=name, value=value, holds=low <= value <= high or math.isclose(value, result.mean))
 
 
-def _judged_text(number: StatedNumber, result: ResultSpread) -> JudgedClaim:
+def _judged_text(number: StatedNumber, result: ResultSpread | None) -> JudgedClaim:
     """A text has rounded its number, so it also holds if an end of the interval rounds to that."""
-    value = float(number.on_the_scale_of(result.mean))
-    holds = _admits(result, value) or any(map(number.is_true_of, result.interval))
-    return JudgedClaim(name=result.name, value=value, holds=holds, place=number.place)
-
-
-def _numbers(run: Run) -> Numbers:
-    def is_number(value: Value) -> bool:
-        return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e150
-
-    return {name: float(value or 0) for name, value in run.results.values.items() if is_number(value)}
+    value = float(number.on_the_scale_of(result.mean) if result else number.number)
+    rounds_to_an_end = result is not None and any(map(number.is_true_of, result.interval))
+    holds = _judged(number.name, value, result).holds or rounds_to_an_end
+    return JudgedClaim(name=number.name, value=value, holds=holds, place=number.place)

@@ -1,0 +1,94 @@
+"""From the results of runs to figures: a spread for each number, and the curves."""
+
+import math
+import re
+from collections.abc import Collection, Mapping
+
+from mlrepromutate.engine.scenario import Run
+from mlrepromutate.model.report import Value
+from mlrepromutate.model.spread import CurveSpread, ResultSpread
+from mlrepromutate.results.headline import final_names
+from mlrepromutate.results.ranking import array_of
+from mlrepromutate.results.readings import is_on_a_curve, series_of
+from mlrepromutate.seed_spread.estimates import spread_of
+
+# A value that is not finite is NaN here.
+Numbers = dict[str, float]
+
+# Larger numbers cannot be squared.
+_LARGEST = 1e150
+# A name that is printed up to this often, with no epoch or step, may well stand for models, folds or seeds.
+_MOST_ROWS = 12
+
+
+def end_of(curve: str) -> str:
+    return f"{curve} [last]"
+
+
+def numbers_of(run: Run) -> Numbers:
+    """Its numbers by name. The value at which each curve ended also has a name without the epoch."""
+    numbers = {name: _number(value) for name, value in run.results.values.items() if _is_number(value)}
+    for name in final_names(numbers):
+        if is_on_a_curve(name) and not array_of(name):
+            numbers[end_of(series_of(name))] = numbers[name]
+    return numbers
+
+
+def value_in(numbers: Numbers, name: str) -> float:
+    """NaN where the run has no finite number of that name."""
+    if name not in numbers and name == end_of(series_of(name)):
+        # A curve with a single entry has only its plain name.
+        name = series_of(name)
+    return numbers.get(name, math.nan)
+
+
+def spreads(
+    own: Numbers, others: Mapping[int, Numbers], asked: Collection[str], *, with_arrays: bool
+) -> dict[str, ResultSpread]:
+    """Of each number that is finite in the own run and in two others. `others` are by seed.
+
+    The cells of saved arrays count only where they are asked for, or there is nothing else.
+    """
+    wanted = [name for name in own if with_arrays or name in asked or not array_of(name)] or list(own)
+    found = {}
+    for name in wanted:
+        by_seed = {seed: value_in(numbers, name) for seed, numbers in others.items()}
+        values = [value for value in by_seed.values() if not math.isnan(value)]
+        if len(values) >= 2 and not math.isnan(own[name]):
+            missing = [seed for seed, value in by_seed.items() if math.isnan(value)]
+            found[name] = spread_of(name, own[name], values, missing)
+    return found
+
+
+def curves(own: Run, others: Collection[Run], names: Collection[str]) -> list[CurveSpread]:
+    """Those whose end is among `names`."""
+    found = []
+    for label in dict.fromkeys(series_of(name) for name in names if name == end_of(series_of(name))):
+        if _may_be_rows(label, [own, *others]):
+            continue
+        drawn = [getattr(run.results, "curves", {}).get(label) for run in (own, *others)]
+        axis = next((curve.axis for curve in drawn if curve), "")
+        baseline, *runs = [curve.points if curve else () for curve in drawn]
+        found.append(
+            CurveSpread(name=label, axis=axis, end=end_of(label), baseline=baseline, runs=tuple(runs))
+        )
+    return found
+
+
+def _may_be_rows(label: str, runs: Collection[Run]) -> bool:
+    """Whether each run gives it the same few times, and with no epoch or step."""
+    counts = set()
+    for run in runs:
+        positions = [name.removeprefix(label) for name in run.results.values if series_of(name) == label]
+        if any(re.search(r"[A-Za-z]", position) for position in positions):
+            return False
+        counts.add(len(positions))
+    return len(counts) == 1 and counts.pop() <= _MOST_ROWS
+
+
+def _is_number(value: Value) -> bool:
+    return type(value) in (int, float) or value in ("nan", "inf", "-inf")
+
+
+def _number(value: Value) -> float:
+    return float(value) if isinstance(value, int | float) and abs(value) < _LARGEST else math.nan

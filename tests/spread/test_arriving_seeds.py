@@ -1,0 +1,130 @@
+"""A seed is changed wherever it comes from, and one that is not is named."""
+
+import random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mlrepromutate.probe.seeds import shifted
+
+OPTION = """
+    import argparse, os, random
+    parser = argparse.ArgumentParser()
+    parser.add_argument("-s", "--seed", type=int, default=int(os.environ.get("SEED", "0")))
+    parser.add_argument("--epochs", type=int, default=1)
+    given = parser.parse_args()
+    random.seed(given.seed)
+    print("accuracy:", random.random())
+    print("passes:", given.epochs)
+"""
+
+
+@given(st.integers(-(2**64), 2**64), st.integers(1, 100))
+def test_a_shifted_seed_is_another_that_each_library_still_takes(seed, number):
+    other = shifted(seed, number)
+    assert other not in (seed, shifted(seed + 1, number))
+    assert all((0 <= seed < limit) == (0 <= other < limit) for limit in (2**31, 2**32, 2**63, 2**64))
+
+
+def test_a_short_option_is_changed_and_an_equal_number_beside_it_is_not(project):
+    spread = project.write({"a.py": OPTION}).ask("spread", "python a.py -s 42 --epochs 42", seeds=3)
+    accuracy, passes = spread.results
+    assert list(accuracy.values) == [random.Random(seed).random() for seed in spread.seeds]
+    assert spread.seeds[0] == 42 + 10_007 and set(passes.values) == {42}
+    assert (spread.places, spread.unchanged) == (("a.py:7",), ())
+
+
+@pytest.mark.slow
+def test_a_seed_in_the_environment_is_changed_there(project):
+    project.env["SEED"] = "7"
+    spread = project.write({"a.py": OPTION}).ask("spread", "python a.py", seeds=3, result="accuracy")
+    assert list(spread.results[0].values) == [random.Random(seed).random() for seed in spread.seeds]
+    assert spread.places == ("$SEED",)
+
+
+@pytest.mark.slow
+def test_the_seeds_of_a_loop_all_change_and_stay_apart(project):
+    script = """
+        import random
+        scores = [0.0] * 3
+        for run in range(3):
+            scores[run] = random.Random(run).random()
+            print("accuracy:", scores[run])
+    """
+    spread = project.write({"a.py": script}).ask("spread", "python a.py", seeds=3)
+    values = [value for result in spread.results[:3] for value in (result.baseline, *result.values)]
+    assert len(set(values)) == 12 and not spread.curves
+
+
+@pytest.mark.slow
+def test_a_seed_that_the_user_keeps_is_kept_and_named(project):
+    script = """
+        import random
+        SPLIT = 5  # mlrepromutate: ignore
+        print("split score:", random.Random(SPLIT).random())
+        print("loss:", random.Random(len("abc")).random())
+    """
+    ran = project.write({"a.py": script}).cli(
+        "spread", "-c", "python a.py", "--seeds", 2, "--json-out", project.report_path
+    )
+    assert [result["sd"] > 0 for result in ran.report["results"]] == [False, True]
+    assert ran.report["unchanged"] == ["a.py:4"] and "a.py:4 got the same seed" in ran.text
+
+
+@pytest.mark.slow
+def test_a_seed_in_a_utf_16_file_is_changed(project):
+    script = "import json, random\nprint('loss:', json.loads(open('config.json', 'rb').read())['seed'] / 7)\n"
+    project.write({"a.py": script})
+    (project.root / "config.json").write_text('{"seed": 5}', "utf-16")
+    assert project.ask("spread", "python a.py", seeds=2).results[0].values == (10_012 / 7, 20_019 / 7)
+
+
+def draws_differ(project, setup, draws):
+    lines = [f"    print('score {name}:', float({draw}))" for name, draw in draws.items()]
+    project.write({"a.py": "\n".join([setup, "for n in range(1):", *lines])})
+    spread = project.ask("spread", "python a.py", seeds=2)
+    assert not (spread.failed or spread.warnings or spread.unchanged)
+    assert {result.name: len({result.baseline, *result.values}) for result in spread.results} == {
+        f"score {name}": 3 for name in draws
+    }
+
+
+@pytest.mark.slow
+def test_numpy_and_scikit_learn_get_other_seeds(project):
+    setup = """
+import copy, pickle, numpy as np, random
+from sklearn.utils import check_random_state, shuffle
+assert isinstance(np.random.mtrand._rand, np.random.RandomState)
+def stored(generator): return copy.deepcopy(pickle.loads(pickle.dumps(generator)))
+"""
+    draws = {
+        "global": "np.random.seed(np.int64(n)) or np.random.rand()",
+        "legacy": "stored(np.random.RandomState(n)).rand()",
+        "new": "stored(np.random.default_rng([n, 1])).random()",
+        "bits": "stored(np.random.Generator(np.random.PCG64(n))).random()",
+        "spawned": "stored(np.random.default_rng(np.random.SeedSequence(n).spawn(2)[1])).random()",
+        "sklearn": "shuffle(np.arange(10**5), random_state=n)[0]",
+        "text": "random.Random(f'fold {n}').random()",
+    }
+    draws_differ(project, setup, draws)
+
+
+@pytest.mark.heavy
+def test_torch_and_other_libraries_get_other_seeds(project):
+    setup = """
+import pickle, jax, lightgbm, numpy as np, polars, torch, xgboost
+X = np.sin(np.arange(600.0)).reshape(200, 3); y = np.cos(np.arange(200.0))
+assert isinstance(torch.default_generator, torch.Generator)
+def boosted(model): return model.fit(X, y).predict(X).std()
+"""
+    trees = "n_estimators=3, n_jobs=1, subsample=0.5, random_state=n"
+    draws = {
+        "torch": "torch.rand(1, generator=torch.manual_seed(n))",
+        "own": "torch.rand(1, generator=pickle.loads(pickle.dumps(torch.Generator().manual_seed(n))))",
+        "jax": "jax.random.uniform(jax.random.key(n))",
+        "xgboost": f"boosted(xgboost.XGBRegressor({trees}))",
+        "lightgbm": f"boosted(lightgbm.LGBMRegressor({trees}, subsample_freq=1, verbose=-1))",
+        "polars": "polars.DataFrame({'y': y}).sample(9, seed=n)['y'].sum()",
+    }
+    draws_differ(project, setup, draws)

@@ -1,0 +1,65 @@
+"""The figures that go into a paper."""
+
+import math
+import random
+
+import pytest
+from sample_reports import rendered
+
+from mlrepromutate.seed_spread.estimates import compare
+
+EARLY_STOPPING = """
+    import random
+    random.seed(3)
+    for epoch in range(1, random.randint(90, 400)):
+        print(f"epoch {epoch} loss {1 / epoch}")
+    print("| model | accuracy |\\n|---|---|")
+    for model, level in (("Ours", 0.9), ("ResNet", 0.85), ("MLP", 0.8)):
+        print(f"| {model} | {level + random.random() / 50:.4f} |")
+    for fold in range(3):
+        print(f"fold {fold}: auc {random.random():.3f}")
+    print("lr: 0.01")
+"""
+
+
+def test_each_row_and_each_runs_own_end_reach_the_table(project):
+    spread = project.write({"a.py": EARLY_STOPPING}).ask("spread", "python a.py", seeds=4)
+    ends = [random.Random(seed).randint(90, 400) - 1 for seed in spread.seeds]
+    (loss,) = [result for result in spread.results if result.name == "loss [last]"]
+    assert list(loss.values) == [1 / end for end in ends]
+    rows = [line.split(" & ") for line in rendered(spread, "latex").splitlines() if " & " in line][1:]
+    assert {row[0].strip().replace("{[}", "").replace("{]}", ""): row[2] for row in rows} == dict.fromkeys(
+        [
+            "accuracy Ours",
+            "accuracy ResNet",
+            "accuracy MLP",
+            "auc fold 0",
+            "auc fold 1",
+            "auc fold 2",
+            "loss last",
+        ],
+        "4",
+    )
+
+
+@pytest.mark.parametrize("lost", [(math.nan, 0.0), (1.0, math.nan)])
+def test_a_pair_without_a_number_counts_against_a_comparison(lost):
+    pair = compare("ours", "base", [(1.0, 0.0)] * 10 + [lost] * 10)
+    assert (pair.probability, pair.holds, pair.without_number) == (0.5, False, 10)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("flags", [["--compare=ours", "base"], ["--compare", "ours", "base"]])
+def test_runs_that_diverge_or_fail_fail_a_comparison(project, flags):
+    script = """
+        import random
+        random.seed(0)
+        x = random.random()
+        assert x > 0.1
+        print("ours:", x + 0.1 if x > 0.6 else float("nan"))
+        print("base:", x)
+    """
+    asked = ["--seeds", 12, *flags, "--json-out", project.report_path]
+    ran = project.write({"a.py": script}).cli("spread", "-c", "python a.py", *asked)
+    lost = sum(random.Random(10_007 * number).random() <= 0.6 for number in range(1, 13))
+    assert ran.code == 1 and f"{lost} of 12 runs failed or gave no finite number" in ran.text
