@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
+_IMPORT_MACHINERY = ("importlib", "_frozen_importlib")
+
 
 class Places:
     def __init__(self, context: Context) -> None:
@@ -48,6 +50,15 @@ class Places:
                 break
             modules.append(one.f_globals.get("__name__") or "")
         return [name for name in modules if not name.startswith(__package__)]
+
+    def is_importing_a_library(self, frame: Any) -> bool:
+        """Whether this frame runs because a library is being imported."""
+        return any(name.startswith(_IMPORT_MACHINERY) for name in self.libraries_between(frame))
+
+
+def loader_worker() -> Any:
+    """What torch says of this process if it is a worker of a DataLoader, and otherwise None."""
+    return getattr(sys.modules.get("torch.utils.data._utils.worker"), "_worker_info", None)
 
 
 def frames_from(frame: Any) -> Iterator[Any]:

@@ -12,6 +12,7 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 from .context import Context
+from .libraries._patching import stand_in_for
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -62,7 +63,7 @@ class _Arrivals:
         try:
             setattr(owner, name, watching)
         except TypeError:
-            setattr(holder, owner_names[-1], _stand_in(owner, holder.__name__, {name: watching}))
+            setattr(holder, owner_names[-1], stand_in_for(owner, holder.__name__, {name: watching}))
 
     def _watching(self, function: Callable[..., Any], keyword: str, position: int | None) -> Any:
         @functools.wraps(function)
@@ -129,17 +130,3 @@ def _other(seed: Any, number: int) -> Any:
     if isinstance(seed, bytes):
         return seed + b"-%d" % number
     return shifted(seed, number) if isinstance(seed, int) else seed + _STEP * number
-
-
-def _stand_in(compiled: Any, module: str, methods: dict[str, Any]) -> Any:
-    """A compiled class cannot be changed, so a subclass takes its place, and answers for its instances."""
-
-    class StandsIn(type(compiled)):  # type: ignore[misc]
-        def __instancecheck__(cls, instance: object) -> bool:
-            return isinstance(instance, compiled) if cls is stand_in else super().__instancecheck__(instance)
-
-        def __subclasscheck__(cls, other: type) -> bool:
-            return issubclass(other, compiled) if cls is stand_in else super().__subclasscheck__(other)
-
-    stand_in = StandsIn(compiled.__name__, (compiled,), {"__module__": module, **methods})
-    return stand_in

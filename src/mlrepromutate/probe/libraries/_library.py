@@ -46,6 +46,24 @@ class SeedParameter(NamedTuple):
     position: int | None = 0
 
 
+class Generators(NamedTuple):
+    """How to look into a library's random generators. Its functions all draw from one, the global one."""
+
+    # The module with those functions, and the one of them that seeds the global generator.
+    module: str
+    seed_function: str
+    # Given that module: the global generator, its state as built-in values, and the way to set that state.
+    global_one: Callable[[Any], Any]
+    get_global_state: Callable[[Any], Any]
+    set_global_state: Callable[[Any, Any], None]
+    # Given that module and any value: the generator that the value is or wraps, or else None.
+    generator_in: Callable[[Any, Any], Any]
+    # The state of such a generator. Generators in equal states give equal numbers.
+    state_of: Callable[[Any], bytes]
+    # The functions, as module and path, through which a generator is unpickled.
+    unpicklers: tuple[tuple[str, str], ...] = ()
+
+
 class Library(NamedTuple):
     # As its users write it, for messages.
     name: str
@@ -60,6 +78,7 @@ class Library(NamedTuple):
 
     # Where seeds arrive. `spread` watches them there, and changes those that no edit has reached.
     seed_parameters: tuple[SeedParameter, ...] = ()
+    generators: Generators | None = None
 
     # Variables that say how many threads it uses.
     thread_variables: tuple[str, ...] = ()

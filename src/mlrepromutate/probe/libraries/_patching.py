@@ -28,6 +28,34 @@ def wrap(owner: Any, name: str, wrapper: Callable[..., Any]) -> None:
         _replace_copies(owner.__name__.partition(".")[0], name, original, wrapped)
 
 
+def wrap_at(module: Any, path: str, wrapper: Callable[..., Any]) -> None:
+    """As `wrap`, for a path such as "seed" or "Generator.manual_seed". The class may be a compiled one."""
+    holder = owner = module
+    *owner_names, name = path.split(".")
+    for owner_name in owner_names:
+        holder, owner = owner, getattr(owner, owner_name, None)
+    try:
+        wrap(owner, name, wrapper)
+    except TypeError:
+        stand_in = stand_in_for(owner, holder.__name__, {})
+        wrap(stand_in, name, wrapper)
+        setattr(holder, owner_names[-1], stand_in)
+
+
+def stand_in_for(compiled: Any, module: str, methods: dict[str, Any]) -> Any:
+    """A compiled class cannot be changed, so a subclass takes its place, and answers for its instances."""
+
+    class StandsIn(type(compiled)):  # type: ignore[misc]
+        def __instancecheck__(cls, instance: object) -> bool:
+            return isinstance(instance, compiled) if cls is stand_in else super().__instancecheck__(instance)
+
+        def __subclasscheck__(cls, other: type) -> bool:
+            return issubclass(other, compiled) if cls is stand_in else super().__subclasscheck__(other)
+
+    stand_in = StandsIn(compiled.__name__, (compiled,), {"__module__": module, **methods})
+    return stand_in
+
+
 def answer(owner: Any, name: str, stand_in: Callable[[dict[str, Any]], Any]) -> None:
     """Replace a function by `stand_in`, which is given the call's arguments by name."""
 

@@ -2,12 +2,20 @@ from __future__ import annotations
 
 from typing import Any
 
-from ._library import Cache, Library, SeedParameter, in_user_cache
+from ._library import Cache, Generators, Library, SeedParameter, in_user_cache
 
 
 def _is_held_to(torch: Any, instructions: str) -> bool:
     allowed = ("AVX2",) if instructions == "AVX2" else ("DEFAULT", "NO AVX")
     return torch.backends.cpu.get_cpu_capability() in allowed
+
+
+def _state_of(generator: Any) -> bytes:
+    return bytes(generator.get_state().tolist())
+
+
+def _set_global_state(torch: Any, state: bytes) -> None:
+    torch.set_rng_state(torch.tensor(list(state), dtype=torch.uint8, device="cpu"))
 
 
 LIBRARY = Library(
@@ -17,6 +25,15 @@ LIBRARY = Library(
         SeedParameter("torch", "manual_seed", "seed"),
         SeedParameter("torch", "random.manual_seed", "seed"),
         SeedParameter("torch", "Generator.manual_seed", "seed", 1),
+    ),
+    generators=Generators(
+        module="torch",
+        seed_function="manual_seed",
+        global_one=lambda torch: torch.default_generator,
+        get_global_state=lambda torch: _state_of(torch.default_generator),
+        set_global_state=_set_global_state,
+        generator_in=lambda torch, value: value if isinstance(value, torch.Generator) else None,
+        state_of=_state_of,
     ),
     thread_variables=("OMP_NUM_THREADS", "MKL_NUM_THREADS"),
     older_processors={
