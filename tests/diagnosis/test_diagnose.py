@@ -28,7 +28,7 @@ def test_the_planted_sources_are_found_and_no_others(project, name):
     outcome = diagnose(name, project.root)
     assert [source for source, *_ in outcome.found] == [source for source, *_ in outcome.planted]
     assert outcome.patched == sum(source in PATCHABLE for source, *_ in outcome.planted)
-    assert outcome.planted or outcome.runs <= (11 if "date and chance" in name else 8)
+    assert outcome.planted or outcome.runs <= (12 if "date and chance" in name else 9)
     if name in QUICK:
         assert outcome.found == outcome.planted and QUICK[name] in outcome.advice
 

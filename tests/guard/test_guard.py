@@ -91,7 +91,7 @@ def test_named_guards_and_the_users_edits_outlive_a_recording(project):
     [
         ("<<<<<<< HEAD", "damaged"),
         ("[]", "version"),
-        ('{"version": 3}', "version 3"),
+        ('{"version": 4}', "version 4"),
         ('{"version": 1, "guards": {"g": {"command": "true", "results": {}}}}', "no result"),
         ('{"version": 1, "guards": {"g": {"command": "true", "results": {"a": 1, "a": 2}}}}', "twice"),
         ('{"version": 1, "guards": {"g": {"command": "true", "tolerance": {"rel": 1}}}}', "rel"),

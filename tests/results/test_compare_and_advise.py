@@ -31,7 +31,7 @@ def test_a_short_number_in_a_series_that_varies_agrees_only_by_luck():
 
 
 def test_rounding_and_new_results_are_no_change():
-    assert Expectation({"a": 0.3, "b": 1e-17}).changes({"a": 0.3 + 1e-9, "b": -3e-16, "new": 1}) == ()
+    assert Expectation({"a": 0.3}).changes({"a": 0.3 + 1e-9, "new": 1}) == ()
     assert Expectation({"a": 0.3}).changes({"a": 0.30001}) == (Change("a", 0.3, 0.30001),)
 
 

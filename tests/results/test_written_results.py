@@ -1,8 +1,6 @@
 import gzip
 import io
-import json
 import pickle
-import time
 import zipfile
 
 import numpy
@@ -40,23 +38,22 @@ class Trap:
         ("m.json", '{"test": {"f1": 0.5, "loss": NaN}, "seed": 1}', {": test.f1": 0.5, ": test.loss": "nan"}),
         (
             "m.json",
-            '{"best": "rf", "out": "/tmp/a", "on": "2026-01-05", "timing": {"fit": 0}}',
-            {": best": "rf"},
+            '{"best": "rf", "out": "/tmp/a", "on": "2026-01-05", "ate": "0.12m"}',
+            {": best": "rf", ": on": "2026-01-05", ": ate": 0.12},
         ),
         ("m.json", b'\xef\xbb\xbf{"f1": 0.5}\r\n', {": f1": 0.5}),
         ("m.json", "[0.5, 0.25]", {"[0]": 0.5, "[1]": 0.25}),
         ("m.jsonl", '{"loss": 0.5}\n{"loss": 0.25}\n', {": loss[0]": 0.5, ": loss[1]": 0.25}),
         ("m.json.gz", gzip.compress(b'{"f1": 0.5}', mtime=0), {": f1": 0.5}),
-        ("m.yaml", "f1: 1e-3\ndate: 2026-01-05\nfolds: [0.5]\n", {": f1": 0.001, ": folds[0]": 0.5}),
-        ("m.csv", "model,acc,seconds\nrf,0.9,1\nsvm,0.8,1\n", {": acc [rf]": 0.9, ": acc [svm]": 0.8}),
-        ("m.csv", "metric;value\r\nacc;0.9\r\nelapsed;1\r\n", {": acc": 0.9}),
-        ("m.csv", "Results\n# made by a, b\nmodel;acc;time\n \nrf;0,9;1,5\n", {": acc [rf]": 0.9}),
-        ("m.csv", "acc,0.9\nelapsed,1\n", {": acc": 0.9}),
+        ("m.yaml", "f1: 1e-3\nfolds: [0.5]\n", {": f1": 0.001, ": folds[0]": 0.5}),
+        ("m.csv", "model,acc\nrf,0.9\nsvm,0.8\n", {": acc [rf]": 0.9, ": acc [svm]": 0.8}),
+        ("m.csv", "metric;value\r\nacc;0.9\r\n", {": acc": 0.9}),
+        ("m.csv", "Results\n# made by a, b\nmodel;acc\n \nrf;0,9\n", {": acc [rf]": 0.9}),
+        ("m.csv", "acc,0.9\nelapsed,1\n", {": acc": 0.9, ": elapsed": 1}),
         ("m.tsv", "epoch\tloss\n1\t0.5\n", {": loss [epoch 1]": 0.5}),
         ("m.csv", "label\ncat\ndog\n", {": label[0]": "cat", ": label[1]": "dog"}),
         ("score.txt", "0.5\n", {"": 0.5}),
         ("order.txt", "cat\ndog\n", {"[0]": "cat", "[1]": "dog"}),
-        ("time.txt", "0.5\n", {}),
         ("train.log", "2026-01-05 10:00:00 INFO started\n2026-01-05 10:00:01 INFO f1: 0.5\n", {": f1": 0.5}),
         ("a.npy", npy(numpy.array([0.5, numpy.inf], ">f4")), {"[0]": 0.5, "[1]": "inf"}),
         ("a.npy", npy(numpy.int8(-3)), {"": -3}),
@@ -68,12 +65,6 @@ class Trap:
 )
 def test_files_are_read_by_value(written, name, content, expected):
     assert written({name: content}) == {name + rest: value for rest, value in expected.items()}
-
-
-def test_the_clock_is_noise_under_any_name(written):
-    assert written({"m.json": json.dumps({"a": time.time(), "b": time.time_ns(), "c": 1})}) == {
-        "m.json: c": 1
-    }
 
 
 @pytest.mark.parametrize("name", ["a.png", "a.json", "a.yaml", "a.npy", "a.npz", "a.gz", "a.txt", "a.csv"])
@@ -150,7 +141,6 @@ def test_an_mlflow_store_gives_its_metrics_alone(written):
         f"{run}/params/folds": "5",
         f"{run}/tags/mlflow.user": "me",
         f"{run}/metrics/val/acc": "1767607199000 0.9 0\n",
-        f"{run}/metrics/fit_time": "1767607199000 1.0 0\n",
         f"{run}/metrics/loss": "1767607199000 0.5 0\n1767607199001 0.25 1\n",
     }
     assert written(files) == {

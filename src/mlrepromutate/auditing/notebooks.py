@@ -9,9 +9,9 @@ from mlrepromutate.engine.job import Job
 from mlrepromutate.model.audit import StoredOutputs
 from mlrepromutate.model.report import Change
 from mlrepromutate.results.compare import agree
-from mlrepromutate.results.noise import names_a_metric
 from mlrepromutate.results.reader import Outputs, read_outputs
 from mlrepromutate.results.readings import Results, is_hash
+from mlrepromutate.results.vocabulary import names_a_metric
 
 
 def stored_outputs(job: Job, baseline: Baseline) -> Iterator[StoredOutputs]:

@@ -8,7 +8,7 @@ from mlrepromutate.diagnosis.search import Proof
 from mlrepromutate.diagnosis.trials import Trials
 from mlrepromutate.engine.holding import SOURCE_OF, Key
 from mlrepromutate.model.candidates import Edit
-from mlrepromutate.results.compare import has_many_digits
+from mlrepromutate.results.readings import has_many_digits
 
 
 def proven_fixes(trials: Trials, proofs: Sequence[Proof], fixes: Sequence[Sequence[Fix]]) -> dict[int, Fix]:

@@ -12,9 +12,9 @@ from mlrepromutate.engine.tracing import unseeded_draws
 from mlrepromutate.model.diagnosis import Source
 from mlrepromutate.model.options import DEFAULT_TIMEOUT
 from mlrepromutate.model.report import Change
-from mlrepromutate.results.compare import agree, has_many_digits
+from mlrepromutate.results.compare import agree
 from mlrepromutate.results.paths import is_named_by_date_or_chance
-from mlrepromutate.results.readings import is_hash
+from mlrepromutate.results.readings import has_many_digits, is_hash
 
 RUNS_WITHOUT_A_CAUSE = 7
 _RUNS_PER_CAUSE = 4

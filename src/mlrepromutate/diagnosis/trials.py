@@ -12,7 +12,7 @@ from mlrepromutate.model.errors import MLReproMutateError
 from mlrepromutate.model.report import Change
 from mlrepromutate.results.compare import last_digit
 from mlrepromutate.results.logs import end_of_output
-from mlrepromutate.results.noise import names_a_metric
+from mlrepromutate.results.vocabulary import names_a_metric
 
 # An unseeded project may fail its own assertions under some of them.
 _HELD_VALUES = 6

@@ -17,6 +17,7 @@ from mlrepromutate.model.options import DEFAULT_TIMEOUT, Options
 from mlrepromutate.model.report import Change
 from mlrepromutate.results.compare import Agreement, Expectation, agreement_of
 from mlrepromutate.results.logs import end_of_output
+from mlrepromutate.results.noise import Noise
 from mlrepromutate.results.ranking import most_telling_first
 from mlrepromutate.results.reader import ResultSet, check_patterns
 from mlrepromutate.results.rules import ReadingRules
@@ -47,6 +48,8 @@ class Baseline:
     # Whether it both passed and failed, so that only statistics can tell a mutant from it.
     is_noisy: bool = False
     agreement: Agreement = field(default_factory=Agreement)
+    # The values that are no results. They are left out of these runs, and of all that build on `scenario`.
+    noise: Noise = field(default_factory=Noise)
     # Files outside the workspace that every run writes.
     shared_files: frozenset[str] = frozenset()
     # If the scenario was repeated: the run that found what the first one had left.
@@ -100,7 +103,7 @@ def agrees(baseline: Baseline, run: Run) -> bool:
 
 def plain_scenario(options: Options) -> Scenario:
     """The user's command, as the options describe it."""
-    rules = ReadingRules(wanted=options.result, says_why=options.verbose)
+    rules = ReadingRules(wanted=options.result)
     limit = options.timeout or DEFAULT_TIMEOUT + (options.for_seconds or 0)
     scenario = Scenario(command=options.command or "", rules=rules, timeout=limit)
     return start_of(scenario, Ending(after_seconds=options.for_seconds)) if options.for_seconds else scenario
@@ -118,7 +121,7 @@ def unbuffered(scenario: Scenario) -> Scenario:
 
 
 def run_baseline(runner: Runner, plain: Scenario) -> Baseline:
-    """Makes two plain runs. Afterwards the runner makes only as many runs at a time as is safe.
+    """Makes two plain runs, whose noise is still to be found. Then limits the runner to what is safe.
 
     Python gives each plain run a random hash seed. Here they are two fixed ones, so that later runs can
     have the first again.
@@ -132,7 +135,6 @@ def run_baseline(runner: Runner, plain: Scenario) -> Baseline:
     if baseline.failure is None:
         report_on_results(runner.job, plain.rules, baseline.shown.results)
         warn_of_writes(runner.job, baseline.shown.trace.outside_writes, baseline.shared_files)
-        runner.pool.require(baseline.expected)
         _limit_to_what_is_safe(runner, baseline)
     return baseline
 
@@ -151,7 +153,7 @@ def baseline_from(job: Job, scenario: Scenario, runs: Sequence[Run]) -> Baseline
     return Baseline(
         _for_later_runs(job, scenario, slowest, structs.replace(runs[0].results, values=values[0])),
         tuple(runs),
-        agreement=agreement_of(values),
+        agreement=agreement_of(values, are_whole=not scenario.rules.only_growing),
         shared_files=frozenset.intersection(*(run.trace.outside_writes for run in runs)),
         on_top=on_top,
     )
@@ -172,8 +174,8 @@ def report_on_results(job: Job, rules: ReadingRules, results: ResultSet) -> None
     check_patterns(rules.wanted, results)
     for sentence in results.unread:
         job.warn(sentence)
-    for name, reason in results.left_out.items():
-        job.emit(Notice(f"Left out {name}: {reason}.", "detail"))
+    for name in results.unwanted:
+        job.emit(Notice(f"Left out {name}: --result does not name it.", "detail"))
 
 
 def _for_later_runs(job: Job, scenario: Scenario, seconds: float, results: ResultSet) -> Scenario:

@@ -25,7 +25,8 @@ class EndingWatch:
             return True
         if now < self._next_reading or not (ending.awaited or ending.watched):
             return False
-        values = self._read().values
+        results = self._read()
+        values = self._expected.aligned(results) if self._expected else results.values
         self._next_reading = now + max(_LEAST_PAUSE_SECONDS, _PAUSE_PER_READING * (time.monotonic() - now))
         watched = [name for name in ending.watched if name in values]
         moved = {name for name in watched if self._expected and not self._expected.allows(name, values[name])}

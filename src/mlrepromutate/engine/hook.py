@@ -21,7 +21,7 @@ from mlrepromutate.execution.shell import with_first_entry, with_paths_moved
 from mlrepromutate.execution.trace import Trace, read_trace
 from mlrepromutate.model.candidates import Edit
 from mlrepromutate.model.text import one_line
-from mlrepromutate.results.trackers import offline_variables, probe_parts
+from mlrepromutate.results.trackers import PROBE_PARTS, offline_variables
 from mlrepromutate.workspace.editing import Workspace
 from mlrepromutate.workspace.scratch import remove, short_path_to
 
@@ -74,7 +74,7 @@ class Hook:
             "figures": str(self.figures),
             "targets": sorted({*self._targets, *edited}),
             "edited": sorted(edited),
-            "parts": dict.fromkeys(probe_parts(scenario.rules)) | parts,
+            "parts": dict.fromkeys(PROBE_PARTS) | parts,
             "preload": tuple(preload),
         }
         # Version 4 is read by every Python 3 that the probe runs on, and needs no import there.

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 from mlrepromutate.engine.baseline import (
@@ -15,6 +15,7 @@ from mlrepromutate.engine.baseline import (
     restore_outputs,
     run_baseline,
 )
+from mlrepromutate.engine.elsewhere import Elsewhere, NoiseSearch, without_noise
 from mlrepromutate.engine.holding import Holding, with_holding
 from mlrepromutate.engine.job import Job
 from mlrepromutate.engine.progress import Progress
@@ -51,6 +52,8 @@ class Session:
         self._targets: set[str] = set()
         self._opened_runner: Runner | None = None
         self._baselines: dict[Scenario, Baseline] = {}
+        # Those of the baselines whose noise is still to be shown by a run elsewhere.
+        self._noise_searches: dict[Scenario, NoiseSearch] = {}
         self._runs: dict[Scenario, Run] = {}
         # The run that proved the shortcuts; None while there are none.
         self._control: Run | None = None
@@ -114,15 +117,50 @@ class Session:
 
     @property
     def baseline(self) -> Baseline:
-        """The two plain runs. They are made once, and all questions share them."""
+        """The two plain runs, without their noise. They are made once, and all questions share them."""
         return self.baseline_of(self.plain)
 
     def baseline_of(self, plain: Scenario) -> Baseline:
         """For another run that a user could make, such as one in another environment."""
+        self._first_look(plain)
+        if search := self._noise_searches.pop(plain, None):
+            self._baselines[plain] = search.baseline()
+        return self._baselines[plain]
+
+    @property
+    def first_look(self) -> Baseline:
+        """The plain runs, without waiting for the run that shows their noise; see `find_noise_with`."""
+        return self._first_look(self.plain)
+
+    def _first_look(self, plain: Scenario) -> Baseline:
         if plain not in self._baselines:
             self._progress.expect_at_least(2)
-            self._baselines[plain] = run_baseline(self._open(admission=plain), plain)
+            baseline = run_baseline(self._open(admission=plain), plain)
+            if baseline.failure is None:
+                search = NoiseSearch(self._runner, plain, baseline)
+                baseline = search.first_look() if search.needs_a_run else search.baseline()
+                if search.needs_a_run:
+                    self._noise_searches[plain] = search
+            self._baselines[plain] = baseline
         return self._baselines[plain]
+
+    def find_noise_with(self, watched: Scenario, runs: int, beside: Sequence[Scenario] = ()) -> Baseline:
+        """Gives `baseline`, with `watched` as both the run elsewhere and the control run of `speed_up`.
+
+        The scenarios are made from `first_look`. Once they are made from `baseline`, they share these runs.
+        """
+        first, search = self.first_look, self._noise_searches.get(self.plain)
+        if search is None or first.is_noisy:
+            return self.baseline
+        elsewhere = watched.with_parts(Elsewhere())
+        self._take_shortcuts(first, runs, elsewhere, search.is_settled_by)
+        made = self.run_unconfirmed([elsewhere, *beside])
+        if search.is_settled_by(made[0]):
+            self._baselines[self.plain] = self._noise_searches.pop(self.plain).baseline(made[0])
+            rules = self.baseline.scenario.rules
+            for scenario, run in zip([watched, *beside], made, strict=True):
+                self._keep(replace(scenario, rules=rules), without_noise(run, rules))
+        return self.baseline
 
     @property
     def steady_baseline(self) -> Baseline:
@@ -150,11 +188,15 @@ class Session:
         `watched` is a scenario that is run next, and should give the baseline's results. It then serves as
         the control run that shortcuts need, so that they cost no run of their own.
         """
-        baseline = self.baseline
+        self._take_shortcuts(self.baseline, runs, watched, partial(agrees, self.baseline))
+
+    def _take_shortcuts(
+        self, baseline: Baseline, runs: int, watched: Scenario | None, is_proof: Callable[[Run], bool]
+    ) -> None:
         if self._control or self.options.plain or baseline.failure or baseline.is_noisy:
             return
         self._runner.limit_to_what_pays(runs * baseline.seconds)
-        self._control = take_shortcuts(self._runner, baseline, self._targets, runs, watched)
+        self._control = take_shortcuts(self._runner, baseline, self._targets, runs, watched, is_proof)
         if watched and self._control:
             self._keep(watched, self._control)
 

@@ -1,11 +1,11 @@
 """Makes runs quicker, by forks and by a share of the cores for each. A control run has to prove both."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from pathlib import Path
 
-from mlrepromutate.engine.baseline import Baseline, agrees
+from mlrepromutate.engine.baseline import Baseline
 from mlrepromutate.engine.bypasses import is_copy_of
 from mlrepromutate.engine.machines import THREAD_VARIABLES
 from mlrepromutate.engine.runner import Runner
@@ -31,11 +31,17 @@ class Preload(Record, frozen=True, tag="preload"):
 
 
 def take_shortcuts(
-    runner: Runner, baseline: Baseline, targets: Collection[str], runs: int, watched: Scenario | None
+    runner: Runner,
+    baseline: Baseline,
+    targets: Collection[str],
+    runs: int,
+    watched: Scenario | None,
+    is_proof: Callable[[Run], bool],
 ) -> Run | None:
     """Turns on the shortcuts that pay for this many runs. Gives the control run that proved them, if any.
 
     `watched` is a run that is needed anyway, and that should have the baseline's results. It is the control.
+    `is_proof` says whether a control run did have them.
     """
     try:
         modules = _worth_preloading(runner, baseline, targets, runs, has_free_control=watched is not None)
@@ -53,7 +59,7 @@ def take_shortcuts(
         except CannotFork as reason:
             runner.job.emit(Notice(f"Runs are cold: {reason}.", "detail"))
             break
-        if all(agrees(baseline, run) for run in controls):
+        if all(map(is_proof, controls)):
             if modules is not None:
                 text = f"Runs are forked from an interpreter with {len(modules)} modules loaded."
                 runner.job.emit(Notice(text, "detail"))

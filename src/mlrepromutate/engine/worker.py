@@ -23,7 +23,7 @@ from mlrepromutate.execution.resolving.resolution import Resolution, Unresolvabl
 from mlrepromutate.model.candidates import Edit
 from mlrepromutate.model.events import FilesWritten, Notice
 from mlrepromutate.model.report import Execution
-from mlrepromutate.results.appending import appended_at, file_heads
+from mlrepromutate.results.appending import Before, files_before, grown_files
 from mlrepromutate.results.reader import Outputs, ResultSet, read_outputs
 from mlrepromutate.workspace.editing import CannotEdit, EditedFile, Workspace
 from mlrepromutate.workspace.stamps import Differences, written_files
@@ -72,9 +72,7 @@ class LocalWorker:
         try:
             edits = self._hook.edits(scenario)
             with self.workspace.mutated(edits, scenario.absent, files=scenario.files) as files:
-                stamps = self.workspace.stamps
-                sizes = {path: stamps[path].size for path in scenario.rules.appended_files if path in stamps}
-                run = self._run_once(scenario, files, {}, sizes)
+                run = self._run_once(scenario, files, {}, scenario.rules.appended_files)
                 return self._run_again(scenario, files, run) if scenario.is_repeated and run.passed else run
         except (CannotEdit, Unresolvable) as error:
             return Run(Execution(return_code=None), obstacle=str(error))
@@ -114,8 +112,7 @@ class LocalWorker:
             self._is_open = True
 
     def _run_again(self, scenario: Scenario, files: list[EditedFile], first: Run) -> Run:
-        heads = file_heads(self.workspace.root, first.written)
-        second = self._run_once(scenario, files, self.workspace.tree.differences(), {}, heads)
+        second = self._run_once(scenario, files, self.workspace.tree.differences(), first.written)
         return replace(second, earlier=first)
 
     def _run_once(
@@ -123,15 +120,17 @@ class LocalWorker:
         scenario: Scenario,
         files: list[EditedFile],
         before: Differences,
-        sizes: Mapping[str, int],
-        heads: Mapping[str, tuple[int, bytes]] | None = None,
+        may_grow: Collection[str],
     ) -> Run:
-        """`sizes` are those of files known to grow; `heads` those of files that may turn out to."""
+        """Of the files in `may_grow`, only what the run adds is read."""
         root, began = self.workspace.root, self._hook.prepare(scenario, [file.path for file in files])
+        earlier = files_before(root, may_grow)
+
+        def grown() -> dict[str, Before]:
+            return grown_files(root, earlier, scenario.rules.appended_files)
 
         def read(written: Sequence[str], is_partial: bool) -> ResultSet:
-            starts = {**sizes, **appended_at(root, heads or {})}
-            outputs = Outputs(root, *self._hook.output_files, written, self._hook.figures, starts, began)
+            outputs = Outputs(root, *self._hook.output_files, written, self._hook.figures, grown(), began)
             return read_outputs(outputs, scenario.rules, self._job.stop.check, is_partial=is_partial)
 
         watch = None
@@ -159,7 +158,7 @@ class LocalWorker:
             results.without_growth_in(trace.rewritten, scenario.rules),
             trace,
             tuple(written),
-            tuple(appended_at(root, heads or {})),
+            tuple(grown()),
             was_cut_short=was_cut_short,
             peak_memory=peak_memory,
             gpu=gpu,
@@ -248,7 +247,7 @@ def _compared(run: Run, scenario: Scenario) -> Run:
     """A run that misses what is expected fails, with the exit status of `guard check`."""
     if scenario.expected is None or not run.passed:
         return run
-    moved = scenario.expected.changes(run.results.values)
+    moved = scenario.expected.changes(scenario.expected.aligned(run.results))
     if run.was_cut_short and scenario.ending:
         in_view = {*scenario.ending.awaited, *scenario.ending.watched}
         moved = tuple(change for change in moved if change.name in in_view and change.mutant is not None)

@@ -13,6 +13,7 @@ from mlrepromutate.execution.command import checked_command
 from mlrepromutate.execution.shell import only_call
 from mlrepromutate.guard.circumstances import circumstances_of, differences
 from mlrepromutate.guard.guard_file import Guard, load_guards
+from mlrepromutate.guard.old_formats import OldExpectation
 from mlrepromutate.guard.portable import with_root
 from mlrepromutate.model.errors import MLReproMutateError
 from mlrepromutate.model.guard import CheckedClaim, CheckedGuard, GuardCheck
@@ -90,16 +91,24 @@ def _checked(name: str, guard: Guard, scenario: Scenario, run: Run, root: Path) 
         problem = "stalled before the recorded results had come"
     elif not (run.passed or run.moved):
         problem = run.how_it_failed()
+    expected = guard.expectation()
+    not_compared = expected.not_compared(run.results) if isinstance(expected, OldExpectation) else []
+    if run.passed and len(not_compared) == len(expected.values):
+        raise MLReproMutateError(
+            f"none of the results of the guard {name!r} can be compared, since an earlier release read them "
+            "otherwise; record it again with `mlrepromutate guard record`"
+        )
     return CheckedGuard(
         name=name,
         command=scenario.command,
         holds=run.passed,
-        compared=len(guard.expectation().values),
+        compared=len(expected.values) - len(not_compared),
         changes=run.moved,
         was_cut_short=run.was_cut_short,
         problem=problem,
         output=end_of_output(run.execution) if problem else "",
         differences=differing,
+        not_compared=tuple(not_compared),
     )
 
 
@@ -136,7 +145,7 @@ def _scenario_of(guard: Guard, root: Path, timeout: float) -> Scenario:
     scenario = Scenario(
         command=checked_command(with_root(guard.command, root), root, os.environ),
         absent=guard.saved_state,
-        rules=ReadingRules(wanted=guard.result, version=guard.reading, appended_files=guard.appended_files),
+        rules=ReadingRules(wanted=guard.result, appended_files=guard.appended_files),
         expected=expected,
         timeout=timeout,
     )

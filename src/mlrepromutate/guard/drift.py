@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import NamedTuple, TypeGuard
 
 from mlrepromutate.model.report import Value
-from mlrepromutate.results.compare import GENEROSITY, ROUNDING, agreement_of, has_many_digits, last_digit
-from mlrepromutate.results.noise import names_a_metric
+from mlrepromutate.results.compare import GENEROSITY, ROUNDING, agreement_of, last_digit
 from mlrepromutate.results.ranking import array_of, is_echo
-from mlrepromutate.results.readings import Results, is_hash, is_summary, series_of
+from mlrepromutate.results.readings import Results, has_many_digits, is_hash, is_summary, series_of
+from mlrepromutate.results.vocabulary import names_a_metric
 
 # A small result is often a difference of 32-bit floats near 1, and so may drift as far as those do.
 _ROUNDING_NEAR_ONE = 1e-6

@@ -6,15 +6,15 @@ from typing import Annotated
 
 import msgspec
 
+from mlrepromutate.guard.old_formats import old_expectation
 from mlrepromutate.model.errors import MLReproMutateError
 from mlrepromutate.results.compare import Expectation, Tolerance
 from mlrepromutate.results.paths import GUARD_FILE
-from mlrepromutate.results.readings import matches
-from mlrepromutate.results.rules import RULES_VERSION
+from mlrepromutate.results.readings import Results, is_summary, matches, series_of
 from mlrepromutate.sources.decoding import decode
 from mlrepromutate.workspace.atomic import write_atomically
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 class Circumstances(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -45,13 +45,15 @@ class Guard(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     for_seconds: Annotated[float, msgspec.Meta(gt=0, le=1e9)] | None = None
     link: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
-    # The version of the rules by which results are read and named. Files of format 1 do not state it.
-    reading: Annotated[int, msgspec.Meta(ge=1, le=RULES_VERSION)] = 1
+    # The format in which it was recorded, which decides how its results are named. Format 1 did not say.
+    reading: Annotated[int, msgspec.Meta(ge=1, le=FORMAT_VERSION)] = 1
     appended_files: tuple[str, ...] = ()
     saved_state: tuple[str, ...] = ()
     results: dict[str, bool | int | float | str]
     # How far a result may move, as measured.
     drift: dict[str, Annotated[float, msgspec.Meta(ge=0, le=1e300)]] = {}
+    # How many members each series has, where that is not one; null where it is not fixed.
+    lengths: dict[str, int | None] = {}
     recorded_with: Circumstances = msgspec.field(default_factory=Circumstances)
 
     @property
@@ -61,9 +63,21 @@ class Guard(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
 
     def expectation(self) -> Expectation:
         names = [name for name in self.results if not self.ignores(name)]
-        return Expectation(
-            {name: self.results[name] for name in names}, {n: self.tolerance_for(n) for n in names}
-        )
+        values: Results = {name: self.results[name] for name in names}
+        expected = Expectation(values, {name: self.tolerance_for(name) for name in names})
+        if self.reading < FORMAT_VERSION:
+            return old_expectation(expected, self.reading)
+        if self.for_seconds:
+            return expected
+        stored = {
+            series_of(name): self.lengths.get(series_of(name), 1) for name in names if not is_summary(name)
+        }
+        lengths = {
+            series: length
+            for series, length in stored.items()
+            if length and not self.ignores(f"{series} [count]")
+        }
+        return msgspec.structs.replace(expected, lengths=lengths)
 
     def tolerance_for(self, name: str) -> Tolerance:
         """The user's for the name itself, or else for the longest pattern, or else the measured one."""

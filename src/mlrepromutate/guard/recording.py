@@ -13,17 +13,20 @@ from mlrepromutate.engine.session import Session
 from mlrepromutate.execution.shell import is_plain_python
 from mlrepromutate.guard.circumstances import circumstances_of
 from mlrepromutate.guard.drift import KeptResults, could_catch_a_change, select_results
-from mlrepromutate.guard.guard_file import Guard, load_guards, save_guard
+from mlrepromutate.guard.guard_file import FORMAT_VERSION, Guard, load_guards, save_guard
+from mlrepromutate.guard.old_formats import renewed
 from mlrepromutate.guard.portable import without_root
 from mlrepromutate.model.errors import MLReproMutateError
 from mlrepromutate.model.events import Notice
 from mlrepromutate.model.guard import GuardRecording
 from mlrepromutate.model.options import RecordSettings
+from mlrepromutate.model.report import Change
 from mlrepromutate.model.text import count_of, some_of
-from mlrepromutate.results.compare import ROUNDING, Expectation
+from mlrepromutate.results.compare import ROUNDING, steady_lengths
 from mlrepromutate.results.logs import end_of_output
 from mlrepromutate.results.ranking import headline_first
-from mlrepromutate.results.readings import Results
+from mlrepromutate.results.readings import Results, series_of
+from mlrepromutate.results.rules import ReadingRules
 
 
 def record(session: Session, settings: RecordSettings) -> GuardRecording:
@@ -39,20 +42,21 @@ def record(session: Session, settings: RecordSettings) -> GuardRecording:
     warn_of_saved_state(session.job, scenario.command, first)
     others = {} if settings.this_machine else _other_machines(session, scenario, first)
     guard = structs.replace(
-        old or Guard(command="", results={}),
+        _as_the_user_set_it(old) if old else Guard(command="", results={}),
         command=without_root(scenario.command, session.root),
         result=options.result,
         for_seconds=options.for_seconds,
         link=options.link,
         exclude=options.exclude,
-        reading=scenario.rules.version,
+        reading=FORMAT_VERSION,
         appended_files=scenario.rules.appended_files,
         saved_state=scenario.absent,
         drift={},
         recorded_with=circumstances_of(first, session.root),
     )
     selection = _selected(guard, repeats, list(others.values()))
-    guard = structs.replace(guard, results=selection.kept, drift=selection.drift)
+    lengths = _lengths(selection.kept, [*repeats, *others.values()], scenario.rules)
+    guard = structs.replace(guard, results=selection.kept, drift=selection.drift, lengths=lengths)
     save_guard(session.root, settings.name, guard)
     is_renewed = old is not None and old.command == guard.command
     return GuardRecording(
@@ -67,8 +71,13 @@ def record(session: Session, settings: RecordSettings) -> GuardRecording:
         machines=tuple(others),
         saved_state=guard.saved_state,
         replaced_command=old.command if old and not is_renewed else None,
-        changes=Expectation(dict(old.results)).changes(selection.kept) if old and is_renewed else (),
+        changes=_changes_since(old, first) if old and is_renewed else (),
     )
+
+
+def _changes_since(old: Guard, run: Run) -> tuple[Change, ...]:
+    expected = old.expectation()
+    return expected.changes(expected.aligned(run.results))
 
 
 def _repeats(session: Session, baseline: Baseline, count: int) -> tuple[Scenario, list[Run]]:
@@ -145,6 +154,25 @@ def _selected(guard: Guard, repeats: Sequence[Run], others: Sequence[Run]) -> Ke
     if not could_catch_a_change(selection.kept, lost):
         raise MLReproMutateError(_why_nothing_is_kept(selection, guard, len(repeats)))
     return selection
+
+
+def _lengths(kept: Results, runs: Sequence[Run], rules: ReadingRules) -> dict[str, int | None]:
+    """A check does not know the noise, so a series with some among its members has no fixed length."""
+    if rules.only_growing:
+        return {}
+    steady = steady_lengths([run.results.values for run in runs], kept)
+    with_noise = set(map(series_of, rules.noise))
+    lengths = {
+        series: None if series in with_noise else steady.get(series) for series in map(series_of, kept)
+    }
+    return {series: length for series, length in lengths.items() if length != 1}
+
+
+def _as_the_user_set_it(old: Guard) -> Guard:
+    if old.reading == FORMAT_VERSION:
+        return old
+    tolerances = {pattern: renewed(tolerance) for pattern, tolerance in old.tolerances.items()}
+    return structs.replace(old, tolerance=renewed(old.tolerance), tolerances=tolerances)
 
 
 def _user_tolerates(guard: Guard, name: str, runs: Sequence[Results]) -> bool:

@@ -24,9 +24,14 @@ class BaselineFinished(Struct, frozen=True):
     # None where nothing could be run, as when no requirements file resolves.
     execution: Execution | None
     failure: str | None = None
-    unstable_results: tuple[str, ...] = ()
     # The versions of the installed packages that the command imported.
     packages: dict[str, str] = {}
+
+
+class FoundUnstable(Struct, frozen=True):
+    """The results that differ between the plain runs, and are no noise."""
+
+    names: tuple[str, ...]
 
 
 class Planned(Struct, frozen=True):
@@ -61,5 +66,7 @@ class Notice(Struct, frozen=True):
     level: Literal["warning", "info", "detail"] = "info"
 
 
-Event = Asked | Started | BaselineFinished | Planned | Progressed | Judged | FilesWritten | Notice
+Event = (
+    Asked | Started | BaselineFinished | FoundUnstable | Planned | Progressed | Judged | FilesWritten | Notice
+)
 Listener = Callable[[Event], None]

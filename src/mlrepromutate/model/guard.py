@@ -44,6 +44,8 @@ class CheckedGuard(Struct, frozen=True, kw_only=True):
     output: str = ""
     # How the circumstances differ from the recording; null where they were not compared.
     differences: tuple[str, ...] | None = None
+    # The results of a guard in an old format that today's reader cannot give.
+    not_compared: tuple[str, ...] = ()
 
 
 class CheckedClaim(Struct, frozen=True, kw_only=True):

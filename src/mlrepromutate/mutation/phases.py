@@ -8,11 +8,12 @@ from msgspec import structs
 
 from mlrepromutate.engine.baseline import Baseline
 from mlrepromutate.engine.packages import imported_packages
-from mlrepromutate.engine.reach import Reach, sites_of, with_marks
+from mlrepromutate.engine.reach import Reach, Sites, sites_of, with_marks
 from mlrepromutate.engine.saved_state import warn_of_saved_state
+from mlrepromutate.engine.scenario import Scenario
 from mlrepromutate.engine.session import Session
 from mlrepromutate.model.candidates import Mutant
-from mlrepromutate.model.events import BaselineFinished, Planned, Started
+from mlrepromutate.model.events import BaselineFinished, FoundUnstable, Planned, Started
 from mlrepromutate.model.options import DEFAULT_RUNS
 from mlrepromutate.model.report import Report
 from mlrepromutate.mutation.costs import announce_cost
@@ -66,11 +67,14 @@ def _examine(
     session.listen(saved.keep)
     pins = PinnedEnvironments(session, seed_noise)
     edited = [mutant for mutant in mutants if not needs_an_environment(mutant)]
-    baseline = baseline or (session.baseline if edited else pins.first_baseline(mutants))
+    is_plain = baseline is None and bool(edited)
+    baseline = baseline or (session.first_look if edited else pins.first_baseline(mutants))
     finished = _finished(baseline)
     session.emit(finished)
     if finished.failure:
         return
+    if baseline and not edited:
+        session.emit(FoundUnstable(baseline.unstable))
     remaining = saved.resume(baseline.shown.trace.site_folders if baseline else ())
     if baseline and edited:
         warn_of_other_versions(session.job, finished.packages)
@@ -81,7 +85,11 @@ def _examine(
             reuses_answers=not session.options.plain,
             seed_noise=seed_noise,
         )
-        if unjudged := [mutant for mutant in remaining if not needs_an_environment(mutant)]:
+        unjudged = [mutant for mutant in remaining if not needs_an_environment(mutant)]
+        if is_plain:
+            plan = replace(plan, baseline=_baseline_without_noise(session, plan, unjudged))
+        session.emit(FoundUnstable(plan.baseline.unstable))
+        if unjudged:
             _judge(session, replace(plan, reach=_reach(session, plan, unjudged)), unjudged)
     pins.judge([mutant for mutant in remaining if needs_an_environment(mutant)])
     saved.finish()
@@ -91,9 +99,13 @@ def _finished(baseline: Baseline | None) -> BaselineFinished:
     if baseline is None:
         return BaselineFinished(None)
     packages = imported_packages(baseline.shown.trace)
-    return BaselineFinished(
-        shortened(baseline.shown.execution), baseline.failure, baseline.unstable, packages
-    )
+    return BaselineFinished(shortened(baseline.shown.execution), baseline.failure, packages)
+
+
+def _baseline_without_noise(session: Session, plan: Plan, mutants: Sequence[Mutant]) -> Baseline:
+    """The runs of `_reach` show the noise too, so that mutants wait for no further round of runs."""
+    marked = _marked(plan, sites_of(mutants, session.root))
+    return session.find_noise_with(marked, _most_runs(session, mutants), _early(session, plan, mutants))
 
 
 def _reach(session: Session, plan: Plan, mutants: Sequence[Mutant]) -> Mapping[str, Reach]:
@@ -101,17 +113,28 @@ def _reach(session: Session, plan: Plan, mutants: Sequence[Mutant]) -> Mapping[s
     baseline, sites = plan.baseline, sites_of(mutants, session.root)
     if baseline.is_noisy:
         return {}
-    runs = sum(runs_in([mutant], session.options.runs or DEFAULT_RUNS) for mutant in mutants)
     if not sites:
-        session.speed_up(runs)
+        session.speed_up(_most_runs(session, mutants))
         return reach_of_candidates(session, baseline, sites, baseline.shown.trace, mutants)
-    marked = replace(with_marks(baseline.scenario, sites), may_reuse_answers=plan.reuses_answers)
-    session.speed_up(runs, marked)
-    if len(mutants) < min(session.runs_at_a_time, _FEWEST_TO_GROUP):
-        # There is a worker for each, so the mutants need not wait to learn which of them could share a run.
-        session.run_unconfirmed([marked, *(plan.scenario_for([mutant]) for mutant in mutants)])
+    marked = _marked(plan, sites)
+    session.speed_up(_most_runs(session, mutants), marked)
+    session.run_unconfirmed([marked, *_early(session, plan, mutants)])
     run = session.watch(baseline, marked)
     return reach_of_candidates(session, baseline, sites, run.trace, mutants) if run else {}
+
+
+def _marked(plan: Plan, sites: Sites) -> Scenario:
+    return replace(with_marks(plan.baseline.scenario, sites), may_reuse_answers=plan.reuses_answers)
+
+
+def _most_runs(session: Session, mutants: Sequence[Mutant]) -> int:
+    return sum(runs_in([mutant], session.options.runs or DEFAULT_RUNS) for mutant in mutants)
+
+
+def _early(session: Session, plan: Plan, mutants: Sequence[Mutant]) -> list[Scenario]:
+    """Where there is a worker for each, mutants need not wait to learn which of them could share a run."""
+    has_room = len(mutants) < min(session.runs_at_a_time, _FEWEST_TO_GROUP)
+    return [plan.scenario_for([mutant]) for mutant in mutants] if has_room else []
 
 
 def _judge(session: Session, plan: Plan, mutants: Sequence[Mutant]) -> None:

@@ -4,7 +4,7 @@ import platform
 from datetime import UTC, datetime
 from pathlib import Path
 
-from mlrepromutate.model.events import BaselineFinished, Event, FilesWritten, Judged
+from mlrepromutate.model.events import BaselineFinished, Event, FilesWritten, FoundUnstable, Judged
 from mlrepromutate.model.options import DEFAULT_RUNS, DEFAULT_TIMEOUT, Options
 from mlrepromutate.model.report import (
     Framework,
@@ -37,6 +37,7 @@ class ReportBuilder:
         revision = git_output(root, "rev-parse", "--verify", "--quiet", "HEAD")
         self._project = ProjectInfo(path=printable(str(root)), git_revision=revision and revision.strip())
         self._baseline = BaselineFinished(None)
+        self._unstable: tuple[str, ...] = ()
         self._mutations: dict[str, Mutation] = {}
         self._written: set[str] = set()
 
@@ -46,6 +47,8 @@ class ReportBuilder:
                 self._mutations[mutation.id] = mutation
             case BaselineFinished():
                 self._baseline = event
+            case FoundUnstable(names):
+                self._unstable = names
             case FilesWritten(paths):
                 self._written.update(map(printable, paths))
 
@@ -76,7 +79,7 @@ class ReportBuilder:
                 command=options.command or f"--eval {options.eval}",
                 timeout_seconds=options.timeout or DEFAULT_TIMEOUT,
                 baseline=self._baseline.execution,
-                unstable_results=self._baseline.unstable_results[:_MOST_LISTED],
+                unstable_results=self._unstable[:_MOST_LISTED],
                 packages=self._baseline.packages,
             ),
             operator=OperatorInfo(

@@ -54,6 +54,12 @@ def recording_lines(guard: GuardRecording) -> Iterator[str]:
 def check_lines(check: GuardCheck) -> Iterator[str]:
     for checked in check.guards:
         yield from _guard_lines(checked)
+        if checked.not_compared:
+            names = some_of(checked.not_compared, 20)
+            yield (
+                f"Not compared, since an earlier release read them otherwise: {names}. "
+                "`mlrepromutate guard record` renews the guard."
+            )
     yield from map(_claim_line, check.claims)
 
 

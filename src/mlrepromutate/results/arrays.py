@@ -8,9 +8,8 @@ import struct
 import zipfile
 from collections.abc import Iterator
 
-from mlrepromutate.results.noise import is_noise_label
-from mlrepromutate.results.readings import LONGEST_SERIES, Reading, condensed, rounded_hash, storable
-from mlrepromutate.results.rules import ReadingRules
+from mlrepromutate.results.readings import LONGEST_SERIES, Reading, storable
+from mlrepromutate.results.series import condensed
 
 _MAGIC = b"\x93NUMPY"
 _CODES = {
@@ -19,16 +18,15 @@ _CODES = {
 }  # fmt: skip
 
 
-def read_npz(content: bytes, limit: int, rules: ReadingRules) -> Iterator[Reading]:
+def read_npz(content: bytes, limit: int) -> Iterator[Reading]:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         if sum(member.file_size for member in archive.infolist()) > limit:
             raise ValueError("too large")
         for name in archive.namelist():
-            if not is_noise_label(label := name.removesuffix(".npy"), rules):
-                yield from read_npy(archive.read(name), label, rules)
+            yield from read_npy(archive.read(name), name.removesuffix(".npy"))
 
 
-def read_npy(content: bytes, label: str, rules: ReadingRules) -> Iterator[Reading]:
+def read_npy(content: bytes, label: str) -> Iterator[Reading]:
     """Raises ValueError for anything but an array of plain numbers."""
     if not content.startswith(_MAGIC):
         raise ValueError("not an .npy file")
@@ -44,7 +42,6 @@ def read_npy(content: bytes, label: str, rules: ReadingRules) -> Iterator[Readin
     if len(shape) > 1:
         yield Reading(label, "x".join(map(str, shape)), "shape")
     if len(values) > LONGEST_SERIES:
-        yield from () if rules.is_version_1 else rounded_hash(label, values)
         yield from condensed(label, values)
     else:
         yield from (Reading(label, value, index if shape else None) for index, value in enumerate(values))

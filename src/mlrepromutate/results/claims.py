@@ -15,10 +15,14 @@ from mlrepromutate.results.readings import Results, is_summary, names_matching, 
 from mlrepromutate.sources.decoding import decode
 
 MOST_FILE_BYTES = 20_000_000
+# With commas between thousands; with a decimal comma, also as LaTeX writes it; and with a point or none.
 _NUMBER = (
-    r"(?<![\d.])([-+\u2212]?(?:\d{1,3}(?:,\d{3})+(?:\.\d{1,40})?|"
+    r"(?<![\d.])([-+\u2212]?(?:[1-9]\d{0,2}(?:(?:,|\{,\})\d{3})+(?:\.\d{1,40})?(?![\deE])|"
+    r"(?:\d{1,3}(?:\.\d{3})+|\d{1,40})(?:,|\{,\})\d{1,40}(?!\.\d)|"
     r"\d{1,40}(?:\.\d{1,40})?|\.\d{1,40})(?:[eE][-+]?\d{1,3})?)(?!\.?\d)"
 )
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
+_THOUSANDS_OR_DECIMALS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _BRACES = re.compile(r"\{([^{}]+)\}")
 _LATEX_COMMAND = re.compile(r"(?:\\[A-Za-z]+|[_^])\Z")
 _PERCENT = re.compile(r"[\s}$*]*(?:\\[,; ])?\\?%")
@@ -30,22 +34,34 @@ class StatedNumber(NamedTuple):
     is_percentage: bool
     # The file and the line.
     place: str
+    # As with 1,234, which is more than a thousand in English, and little more than one in German.
+    may_have_decimal_comma: bool = False
 
     def __str__(self) -> str:
         return f"{self.number}{'%' * self.is_percentage}"
 
     def on_the_scale_of(self, value: float) -> Decimal:
         """A percentage may stand for a result that is a share."""
-        scales = [self.number, self.number.scaleb(-2)] if self.is_percentage else [self.number]
-        return min(scales, key=lambda number: abs(float(number) - value))
+        return min(self._meanings(), key=lambda number: abs(float(number) - value))
 
     def is_true_of(self, value: Value) -> bool:
         """Whether the value rounds to the number, as Python would print it: 0.95 to 0.9, and not to 1.0."""
         if not isinstance(value, int | float):
             return False
-        half_a_digit = Decimal("0.5").scaleb(int(self.number.as_tuple().exponent))
+        # Scaled as a float, since that is how the program's author came by the percentage.
         scaled = [value, value * 100] if self.is_percentage else [value]
-        return any(abs(Decimal(one) - self.number) <= half_a_digit for one in scaled)
+        return any(
+            abs(Decimal(one) - number) <= Decimal("0.5").scaleb(int(number.as_tuple().exponent))
+            for one in scaled
+            for number in self._as_written()
+        )
+
+    def _as_written(self) -> list[Decimal]:
+        return [self.number, self.number.scaleb(-3)] if self.may_have_decimal_comma else [self.number]
+
+    def _meanings(self) -> list[Decimal]:
+        shares = [number.scaleb(-2) for number in self._as_written()] if self.is_percentage else []
+        return [*self._as_written(), *shares]
 
 
 def stated_numbers(root: Path, claims: Iterable[Claim]) -> list[StatedNumber]:
@@ -94,15 +110,20 @@ def _numbers_of(claim: Claim, text: str) -> list[StatedNumber]:
     if len(found) != 1:
         problem = f"stands on lines {lines[0]} and {lines[1]} of" if found else "is not in"
         raise MLReproMutateError(f"[[claim]]: the text {one_line(claim.text)!r} {problem} {claim.file}")
-    return [
-        StatedNumber(
-            name,
-            Decimal(found[0][group].replace("\u2212", "-").replace(",", "")),
-            _PERCENT.match(text, found[0].end(group)) is not None,
-            f"{claim.file}:{lines[0]}",
-        )
-        for group, name in enumerate(names, 1)
-    ]
+    numbers = []
+    for group, name in enumerate(names, 1):
+        written = found[0][group].replace("\u2212", "-").replace("{,}", ",")
+        is_percentage = _PERCENT.match(text, found[0].end(group)) is not None
+        is_ambiguous = _THOUSANDS_OR_DECIMALS.fullmatch(written) is not None
+        place = f"{claim.file}:{lines[0]}"
+        numbers.append(StatedNumber(name, _number_from(written), is_percentage, place, is_ambiguous))
+    return numbers
+
+
+def _number_from(written: str) -> Decimal:
+    if "," not in written or _THOUSANDS.fullmatch(written):
+        return Decimal(written.replace(",", ""))
+    return Decimal(written.replace(".", "").replace(",", "."))
 
 
 def _with_any_spacing(text: str) -> str:

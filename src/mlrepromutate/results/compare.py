@@ -9,8 +9,9 @@ from typing import Annotated
 from msgspec import Meta, Struct, field
 
 from mlrepromutate.model.report import Change, Value
-from mlrepromutate.results.noise import names_a_metric
-from mlrepromutate.results.readings import Results, is_hash, series_of
+from mlrepromutate.results.reader import ResultSet
+from mlrepromutate.results.readings import Results, has_many_digits, is_hash, is_summary, series_of
+from mlrepromutate.results.vocabulary import names_a_metric
 
 # A few samples understate how far a result varies, so a tolerance is this many times the largest move seen.
 GENEROSITY = 6
@@ -19,10 +20,11 @@ _MOST_ROUNDING = 1e-4
 
 
 class Tolerance(Struct, frozen=True, forbid_unknown_fields=True):
-    """The defaults lie above the rounding noise of float32, and below any digit that a paper reports."""
+    """The default lies above the rounding noise of float32, and below any digit that a paper reports."""
 
     relative: Annotated[float, Meta(ge=0, le=1e300)] = 1e-6
-    absolute: Annotated[float, Meta(ge=0, le=1e300)] = 1e-12
+    # None by default, since it would hide every move of a small result, such as a p-value.
+    absolute: Annotated[float, Meta(ge=0, le=1e300)] = 0.0
 
     def allows(self, before: Value, after: Value) -> bool:
         if isinstance(before, int | float) and isinstance(after, int | float):
@@ -38,6 +40,12 @@ class Expectation(Struct, frozen=True):
 
     values: Results = {}
     tolerances: dict[str, Tolerance] = {}
+    # By series, how many members it has. A long series has its count among the values instead.
+    lengths: dict[str, int] = {}
+
+    def aligned(self, results: ResultSet) -> Results:
+        """The results of a run, under the names that are expected. An old guard has other names."""
+        return results.values
 
     def allows(self, name: str, value: Value) -> bool:
         return self.tolerances.get(name, ROUNDING).allows(self.values[name], value)
@@ -46,7 +54,13 @@ class Expectation(Struct, frozen=True):
         """In the order in which the results came, and then those that did not."""
         names = [name for name in dict.fromkeys([*now, *self.values]) if name in self.values]
         moved = [name for name in names if not self.allows(name, now.get(name))]
-        return tuple(Change(name, self.values[name], now.get(name)) for name in moved)
+        changes = [Change(name, self.values[name], now.get(name)) for name in moved]
+        # A member that vanished says already that its series shrank.
+        shrunk = {series_of(name) for name in moved if name not in now}
+        for series, length in lengths_of(now).items() if self.lengths else ():
+            if self.lengths.get(series, length) != length and series not in shrunk:
+                changes.append(Change(f"{series} [count]", self.lengths[series], length))
+        return tuple(changes)
 
 
 class Agreement(Struct, frozen=True):
@@ -59,8 +73,11 @@ class Agreement(Struct, frozen=True):
     unsteady_files: tuple[str, ...] = ()
 
 
-def agreement_of(runs: Sequence[Results]) -> Agreement:
-    """A line that only some of the runs print is neither expected nor unstable, unless it has a metric."""
+def agreement_of(runs: Sequence[Results], *, are_whole: bool = True) -> Agreement:
+    """A line that only some of the runs print is neither expected nor unstable, unless it has a metric.
+
+    Runs that are not whole were ended early, so the lengths of their series mean nothing.
+    """
     first, *others = runs
     differing = [name for name in first if not all(agree(first[name], run.get(name)) for run in others)]
     # If two values of a series differ, its short values are not expected either: they may agree by chance.
@@ -80,7 +97,22 @@ def agreement_of(runs: Sequence[Results]) -> Agreement:
         for name in _without(differing, files)
         if all(name in run for run in others) or names_a_metric(name)
     ]
-    return Agreement(Expectation(values, tolerances), tuple(unstable), tuple(files))
+    lengths = steady_lengths(runs, values) if are_whole else {}
+    return Agreement(Expectation(values, tolerances, lengths), tuple(unstable), tuple(files))
+
+
+def lengths_of(results: Results) -> Counter[str]:
+    return Counter(series_of(name) for name in results if not is_summary(name))
+
+
+def steady_lengths(runs: Sequence[Results], names: Iterable[str]) -> dict[str, int]:
+    """For the short series that these results belong to, the lengths on which all runs agree."""
+    first, *others = map(lengths_of, runs)
+    return {
+        series: first[series]
+        for series in dict.fromkeys(map(series_of, names))
+        if f"{series} [count]" not in runs[0] and all(other[series] == first[series] for other in others)
+    }
 
 
 def agree(one: Value, other: Value) -> bool:
@@ -105,10 +137,6 @@ def _tolerance_for_rounding(value: Value, others: Sequence[Value]) -> Tolerance 
 def _without(names: Iterable[str], unwanted: Iterable[str]) -> list[str]:
     left_out = set(unwanted)
     return [name for name in names if name not in left_out]
-
-
-def has_many_digits(value: Value) -> bool:
-    return isinstance(value, float) and float(f"{value:.4g}") != value
 
 
 def last_digit(number: float) -> float:

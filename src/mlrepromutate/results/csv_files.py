@@ -17,20 +17,16 @@ _MOST_HEADER_ROWS = 3
 
 
 def read_csv(text: str, rules: ReadingRules) -> Iterator[Reading]:
-    declared = None if rules.is_version_1 else _DECLARED_DELIMITER.match(text)
+    declared = _DECLARED_DELIMITER.match(text)
     text = text[declared.end() :] if declared else text
     delimiter = declared[1] if declared else _likeliest_delimiter(text)
     parsed = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
     rows = [row for row in parsed if "".join(row).strip() and not row[0].startswith("# ")]
     if len(rows) > 2 and len(rows[0]) == 1 < len(rows[-1]):
         rows = list(dropwhile(lambda title: len(title) == 1, rows))
-    if delimiter == ";":
-        # As R's write.csv2 and much of Europe write decimals.
-        rows = [[re.sub(r"^(-?\d+),(\d+)$", r"\1.\2", cell) for cell in row] for row in rows]
-    if not rules.is_version_1:
-        rows = _with_one_header([[_plain_number(cell, delimiter) for cell in row] for row in rows])
-        if _is_a_large_matrix(rows) and not rules.only_growing:
-            return _read_matrix(rows)
+    rows = _with_one_header([[_plain_number(cell, delimiter) for cell in row] for row in rows])
+    if _is_a_large_matrix(rows) and not rules.only_growing:
+        return _read_matrix(rows)
     has_header = len(rows) > 1 and (not rows[0][0] or not any(map(is_number, rows[0])))
     if rules.only_growing and len(rows) < 2:
         return iter(())  # One line may be a header that no row has followed yet.
@@ -43,6 +39,7 @@ def _likeliest_delimiter(text: str) -> str:
 
 
 def _plain_number(cell: str, delimiter: str) -> str:
+    """With semicolons between the cells, as R's write.csv2 writes them, a comma is a decimal one."""
     if "," not in cell or len(cell) > 40:
         return cell
     if _GROUPED.fullmatch(cell) and (delimiter != ";" or "." in cell):

@@ -13,22 +13,14 @@ from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
 from mlrepromutate.model.text import LEFT_OUT
+from mlrepromutate.results.appending import Before, new_part
 from mlrepromutate.results.arrays import read_npy, read_npz
 from mlrepromutate.results.csv_files import read_csv
-from mlrepromutate.results.noise import is_noise_label
 from mlrepromutate.results.paths import is_mlflow_metric
 from mlrepromutate.results.printed import read_text
-from mlrepromutate.results.readings import (
-    HASH_PREFIX,
-    WHOLE,
-    Reading,
-    Results,
-    hashed,
-    named,
-    number_in,
-    text_value,
-)
+from mlrepromutate.results.readings import HASH_PREFIX, WHOLE, Reading, hashed, number_in, reading_of
 from mlrepromutate.results.rules import ReadingRules
+from mlrepromutate.results.series import NamedValues, named
 from mlrepromutate.results.structures import json_values, read_structure, yaml_values
 from mlrepromutate.sources.decoding import decode
 
@@ -59,33 +51,39 @@ class FileReader:
         self._root, self._rules, self._check_stop = root, rules, check_stop
         # Files of text that were not read whole.
         self.too_large: list[str] = []
+        self.hashed_in_pieces: set[str] = set()
 
-    def read(self, path: str, limit: int, start: int = 0) -> Results:
-        """Parses up to `limit` bytes; `start` skips what stood in a file before the run added to it."""
+    def read(self, path: str, limit: int, before: Before | None = None) -> NamedValues:
+        """Parses up to `limit` bytes. What stood in the file `before` the run added to it is skipped."""
         suffix = PurePosixPath(path).suffix.lower()
         is_text = suffix in _TEXT_SUFFIXES
-        parsed = limit // _SLOW_SHARE if is_text and self._rules.is_version_1 else limit
+        start = before.size if before and before.data is None else 0
         with (self._root / path).open("rb") as file:
             header = file.readline(limit) if start and suffix in (".csv", ".tsv") else b""
-            content, is_whole = head_and_tail_of(file, start, parsed)
+            content, is_whole = head_and_tail_of(file, start, limit)
             if self._rules.only_growing:
                 content, is_whole = content.partition(LEFT_OUT.encode())[0].rpartition(b"\n")[0] + b"\n", True
             if not is_whole and (is_text or suffix in _DATA_SUFFIXES) and b"\0" not in content:
                 self.too_large.append(path)
-            results: Results = {}
+            found = NamedValues({}, {}, {})
             # Whatever a program wrote, its hash still tells whether it changed.
             with suppress(Exception):
                 if is_whole or is_text:
                     header = b"" if re.search(rb"\d\.\d", header) else header
-                    results = named(self._by_value(path, header + content, limit), self._rules)
+                    readings = self._by_value(path, header + content, limit, before)
+                    found = named(readings, self._rules, f"{path}: ")
                 if is_whole:
-                    return results
+                    return found
             if self._rules.only_growing:
-                return results
-            digest = self._hash(file, start, limit * _HASHED_AT_ONCE_PER_PARSED_BYTE)
-        return results if digest is None else {**results, f"{WHOLE} [hash]" if results else WHOLE: digest}
+                return found
+            digest = self._hash(path, file, start, limit * _HASHED_AT_ONCE_PER_PARSED_BYTE)
+        if digest is not None:
+            found.values[f"{WHOLE} [hash]" if found.values else WHOLE] = digest
+        return found
 
-    def _by_value(self, path: str, content: bytes, limit: int) -> Iterator[Reading]:
+    def _by_value(self, path: str, content: bytes, limit: int, before: Before | None) -> Iterator[Reading]:
+        if before and before.data is not None:
+            return read_structure(new_part(before.data, json.loads(self._without_root(content))))
         if path.endswith(".gz"):
             path, content = (
                 path[:-3],
@@ -95,9 +93,9 @@ class FileReader:
                 raise ValueError("too large")
         suffix = PurePosixPath(path).suffix.lower()
         if suffix == ".npy":
-            return read_npy(content, WHOLE, self._rules)
+            return read_npy(content, WHOLE)
         if suffix == ".npz":
-            return read_npz(content, limit, self._rules)
+            return read_npz(content, limit)
         return self._read_as_text(path, suffix, decode(path, self._without_root(content)).text, limit)
 
     def _read_as_text(self, path: str, suffix: str, text: str, limit: int) -> Iterator[Reading]:
@@ -106,44 +104,38 @@ class FileReader:
             return self._read_mlflow_metric(path.partition("/metrics/")[2], text)
         if suffix in (".json", ".jsonl", ".ndjson"):
             is_log = suffix != ".json" and rules.only_growing
-            return read_structure(json_values(text, is_log), rules)
+            return read_structure(json_values(text, is_log))
         if suffix in (".csv", ".tsv"):
             return read_csv(text, rules)
         if suffix in (".yaml", ".yml") and len(text) <= limit // _SLOW_SHARE:
-            return read_structure(yaml_values(text), rules)
+            return read_structure(yaml_values(text))
         if suffix == ".ipynb":
-            return read_text(_notebook_output(text), WHOLE, rules)
+            return read_text(_notebook_output(text), WHOLE, rules, self._check_stop)
         if suffix in _TEXT_SUFFIXES and "\0" not in text:
             return self._read_text_file(path, text)
         raise ValueError("no known format")
 
     def _read_text_file(self, path: str, text: str) -> Iterator[Reading]:
-        if is_noise_label(PurePosixPath(path).stem, self._rules):
-            return
         has_numbers = False
-        for reading in read_text(text, WHOLE, self._rules):
-            self._check_stop()
+        for reading in read_text(text, WHOLE, self._rules, self._check_stop):
             has_numbers = True
             yield reading
         if not has_numbers and path.endswith(".txt"):
             # A list of words, such as predicted labels.
             lines = [line for line in text.splitlines() if not re.search(r"\b\d", line)]
-            words = [line for line in lines if not is_noise_label(line, self._rules)]
-            yield from (Reading(WHOLE, text_value(line), index) for index, line in enumerate(words))
+            yield from (reading_of(WHOLE, line, index) for index, line in enumerate(lines))
 
     def _read_mlflow_metric(self, name: str, text: str) -> Iterator[Reading]:
         """Each line holds a timestamp, a value and a step."""
         entries = [line.split() for line in text.splitlines()]
-        if not (name.startswith("system/") or is_noise_label(name, self._rules)):
+        if not name.startswith("system/"):
             for _, value, step, *_ in entries:
                 yield Reading(WHOLE, number_in(value), f"step {step}" if len(entries) > 1 else None)
 
-    def _hash(self, file: BinaryIO, start: int, limit: int) -> str | None:
+    def _hash(self, path: str, file: BinaryIO, start: int, limit: int) -> str | None:
         """Leaves out the time of writing, which archives, PDF and SVG carry."""
         content, is_whole = head_and_tail_of(file, start, limit)
-        size = b"" if is_whole else str(file.tell() - start).encode()
-        is_enough = is_whole or self._rules.is_version_1
-        if content.startswith((b"%PDF", b"%!PS", b"<")) and is_enough:
+        if content.startswith((b"%PDF", b"%!PS", b"<")) and is_whole:
             return hashed(_EMBEDDED_DATE.sub(b"", self._without_root(content)))
         if os.fsencode(self._root) in content:
             return (
@@ -154,7 +146,10 @@ class FileReader:
             return hashed(repr(sorted((member.CRC, member.file_size) for member in members)))
         if content.startswith(b"\x1f\x8b"):
             return hashed(content[-8:])  # gzip ends with the checksum and size of what it holds.
-        return hashed(content + size) if is_enough else self._hash_in_pieces(file, start)
+        if is_whole:
+            return hashed(content)
+        self.hashed_in_pieces.add(path)
+        return self._hash_in_pieces(file, start)
 
     def _hash_in_pieces(self, file: BinaryIO, start: int) -> str:
         digest = hashlib.sha256()

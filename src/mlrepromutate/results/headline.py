@@ -9,9 +9,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 
 from mlrepromutate.model.report import Value
-from mlrepromutate.results.noise import names_a_metric, words_of
 from mlrepromutate.results.ranking import array_of, is_diagnostic, is_echo
 from mlrepromutate.results.readings import Results, is_hash, is_on_a_curve, is_summary, series_of
+from mlrepromutate.results.vocabulary import names_a_metric, words_of
 
 _TEST = re.compile(r"\b(?:test|testing|final|held ?out|holdout)\b")
 _VALIDATION = re.compile(r"\b(?:val|valid|validation|eval|evaluation|dev|cv|best)\b")

@@ -4,22 +4,22 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
-from mlrepromutate.results.noise import MASK, is_noise_label, is_noise_under
-from mlrepromutate.results.readings import COUNTER, NUMBER, Reading, number_in
-from mlrepromutate.results.rules import ReadingRules
+from mlrepromutate.results.masks import BLANK, MASKED, has_masks
+from mlrepromutate.results.readings import COUNTER, NUMBER, Reading, number_in, reading_of
+from mlrepromutate.results.vocabulary import names_a_metric, names_a_time
 
 # Digits that belong to a name, as in top-1, recall@10, R^2 and 5-fold, are no values.
-_TOKEN = re.compile(rf"{MASK}+|(?<![\w.@^#])(?<![^\W\d]-){NUMBER}(?!\w|\.\d|-[^\W\d])%?")
-_THOUSANDS = re.compile(r"(?<![\d.,\[(])\d{1,3}(?:,\d{3})+(?![\d,])")
+_TOKEN = re.compile(rf"[{MASKED}]+|(?<![\w.@^#])(?<![^\W\d]-){NUMBER}(?!\w|\.\d|-[^\W\d])%?")
+_THOUSANDS = re.compile(r"(?<![\d.,\[(])[1-9]\d{0,2}(?:,\d{3})+(?![\d,])")
 _WRAPPER = re.compile(
     r"\b(?:np\.\w+|tensor|array|Array|tf\.Tensor)(?=\()"
     r"|,? *\b(?:dtype|grad_fn|device|requires_grad)[=:] ?[^\s,)]+"
 )
-_PROCESS_ID = re.compile(rf"^[{MASK} \[\]-]*{MASK}[ \]-]*\[\d+\]")
+_PROCESS_ID = re.compile(rf"^[{MASKED} \[\]-]*[{MASKED}][ \]-]*\[\d+\]")
 _SEED = re.compile(r"(?:seed|random[_ ]state)['\"]?[ =:#]+\d+\b(?!\.\d)", re.I)
 _FOLDS = re.compile(r"\b\d+(?=[- ]fold\b(?!:? *\d))", re.I)
 _COUNTER = re.compile(
-    rf"(?:^|(?<=[,|;\[(\t{MASK}\d]))\s*({COUNTER})[ :=#\[]*(\d+)\b(?!\.\d)(?: ?(?:/|of) ?\d+)?\]?:?", re.I
+    rf"(?:^|(?<=[,|;\[(\t{MASKED}\d]))\s*({COUNTER})[ :=#\[]*(\d+)\b(?!\.\d)(?: ?(?:/|of) ?\d+)?\]?:?", re.I
 )
 _SEPARATOR = re.compile(r"[,;|\t•]| - |\. |\.{3,}")
 _CONNECTIVE = r"(?:and|with|for|on|of|in|at|using|is|was|are|over|after)\b"
@@ -31,7 +31,7 @@ _SPREAD = re.compile(r"\W*(?:±|\+/?-)\W*")
 _PUNCTUATION = " \t:=,;|->*#.{}[]'\"/~"
 
 
-def read_sentence(line: str, fallback: str, rules: ReadingRules) -> Iterator[Reading]:
+def read_sentence(line: str, fallback: str) -> Iterator[Reading]:
     """`line` is masked. Numbers without a label get `fallback`."""
     line = _plain(line)
     counters = [f"{word.lower()} {count}" for word, count in _COUNTER.findall(line)]
@@ -41,17 +41,19 @@ def read_sentence(line: str, fallback: str, rules: ReadingRules) -> Iterator[Rea
     else:
         counters = []
     where = ", ".join(counters)
-    for label, group in groupby(_labelled(line, fallback, rules), key=lambda pair: pair[0]):
-        subject, _, own_words = label.rpartition(": ")
-        if not (is_noise_label(own_words, rules) or is_noise_under(subject, own_words, rules)):
-            values = [number_in(token) for _, token in group]
-            for index, value in enumerate(values):
-                position = (f"{where}, {index}" if where else index) if len(values) > 1 else where or None
-                yield Reading(label, value, position)
+    for label, group in groupby(_labelled(line, fallback), key=lambda pair: pair[0]):
+        tokens = [token for _, token in group]
+        numbers = [token for token in tokens if not has_masks(token)]
+        for index, token in enumerate(numbers):
+            position = (f"{where}, {index}" if where else index) if len(numbers) > 1 else where or None
+            yield Reading(label, number_in(token), position)
+        yield from (reading_of(label, token, where or None) for token in tokens if has_masks(token))
 
 
 def tidy_label(text: str) -> str:
-    text = " ".join(re.sub(rf"[{MASK}'\"{{}}\[\]]", " ", text).split()).replace(" :", ":").replace("( )", "")
+    text = (
+        " ".join(re.sub(rf"[{MASKED}'\"{{}}\[\]]", " ", text).split()).replace(" :", ":").replace("( )", "")
+    )
     text = text.lstrip(_PUNCTUATION + ")%").rstrip(_PUNCTUATION + "(")
     if text.count("(") != text.count(")"):
         text = " ".join(re.sub("[()]", " ", text).split())
@@ -62,36 +64,42 @@ def _plain(line: str) -> str:
     """Without what would make a name depend on the mutated choice, or on a value's type."""
     line = _PROCESS_ID.sub("", line)
     line = _THOUSANDS.sub(lambda found: found[0].replace(",", ""), _WRAPPER.sub("", line))
-    return _FOLDS.sub("k", _SEED.sub(MASK, line))
+    return _FOLDS.sub("k", _SEED.sub(BLANK, line))
 
 
-def _labelled(line: str, fallback: str, rules: ReadingRules) -> Iterator[tuple[str, str]]:
+def _labelled(line: str, fallback: str) -> Iterator[tuple[str, str]]:
     tokens = list(_TOKEN.finditer(line))
     start, subject, label = 0, "", ""
     for token, following in zip(tokens, [*tokens[1:], None], strict=False):
         before = line[start : token.start()]
         after = line[token.end() : following.start() if following else None]
-        if following and _is_part_of_label(token, before, after, rules):
+        if following and _is_part_of_label(token, before, after):
             continue
         is_first, start = start == 0, token.end()
-        if token[0].startswith(MASK):
-            label = ""
-            continue
+        is_masked = has_masks(token[0])
         if label and _SPREAD.fullmatch(before):
             label = f"{label.removesuffix(' ±')} ±"
-        elif words := _words_around(before, after, is_last=following is None):
-            if is_first and ": " in words:
+        elif words := _words_around(before, "" if is_masked else after, is_last=following is None):
+            # In "rf: acc=0.9, f1=0.8", rf is the subject of both.
+            if is_first and ": " in words and (not is_masked or names_a_metric(words)):
                 subject, _, words = words.rpartition(": ")
             label = f"{subject}: {words}" if subject else words
         elif "}" in before:
             label = ""
-        yield label or fallback, token[0]
+        if not is_masked:
+            yield label or fallback, token[0]
+            continue
+        # With no label, a date is the prefix of a log's line, and an amount is known by its unit.
+        unit = reading_of(label, token[0]).unit
+        if label or unit not in ("", "time"):
+            yield label or (unit if "/" in unit else f"{fallback} ({unit})"), token[0]
+        label = ""
 
 
-def _is_part_of_label(token: re.Match[str], before: str, after: str, rules: ReadingRules) -> bool:
-    if token[0].startswith(MASK):
+def _is_part_of_label(token: re.Match[str], before: str, after: str) -> bool:
+    if has_masks(token[0]):
         # "accuracy on data/test.csv: 0.9"
-        return not _LETTER.search(after) and ":" in after and not is_noise_label(before, rules)
+        return not _LETTER.search(after) and ":" in after and not names_a_time(before)
     is_parameter = before.endswith("=") or (token[0].isdigit() and not before.rstrip().endswith(":"))
     return is_parameter and _LABEL_GOES_ON.match(token.string, token.end()) is not None
 

@@ -1,17 +1,15 @@
 """Output without what tools add to it: escapes, progress bars, log prefixes, warnings, test runners."""
 
 import re
-from collections.abc import Iterable, Iterator
 
 from mlrepromutate.model.report import Execution
 from mlrepromutate.model.text import LEFT_OUT, printable
+from mlrepromutate.results.line_shapes import shapes_of
 from mlrepromutate.results.rules import ReadingRules
 
-_LINES_BESIDE_A_CUT = 1000
 _MOST_LINES = 20_000
 # Cleaning takes time for each line. The margin is for those that it drops, such as progress bars.
 _MOST_LINES_TO_CLEAN = 5 * _MOST_LINES
-_LONGEST_LINE = 20_000
 
 _LONG_GAP = re.compile(r"[ \t]{120,}")
 _ESCAPE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|[\x00\x08]")
@@ -26,7 +24,7 @@ _LOG_PREFIX = re.compile(
     rf"|(?:[\[\d][^=]{{0,100}}?|[\w.]+[ :|-]+)?\b{_LEVEL}\b *\]?"
     r"(?:[ :|-]+[\w.]+(?::[\w<>]+)?(?::\d+)? - |\|\S+\] )?[ :|-]*"
     r"|[IWEF]\d{4} [\d:.]+ +\d+ \S+\] "
-    r"|\[ *[\d.]+\]\s+(?=[A-Za-z])"
+    r"|(?:\[ *[\d.]+\]|\d{10}\.\d+)\s+(?=[A-Za-z])"
 )
 # Python follows these with source text, indented.
 _QUOTES_SOURCE = re.compile(r"\S:\d+: \w*Warning: |^Traceback \(most recent call last\)")
@@ -58,28 +56,74 @@ def end_of_output(execution: Execution, lines: int = 30) -> str:
 def own_lines(text: str, rules: ReadingRules) -> list[str]:
     """The lines that the program itself had to say."""
     head, cut, tail = text.replace("\r\n", "\n").partition(LEFT_OUT)
-    if cut and not rules.only_growing and not rules.is_version_1:
-        head = "\n".join(head.split("\n", _MOST_LINES_TO_CLEAN)[:_MOST_LINES_TO_CLEAN])
-        tail = "\n".join(tail.rsplit("\n", _MOST_LINES_TO_CLEAN)[-_MOST_LINES_TO_CLEAN:])
-    longest = _LONGEST_LINE if rules.is_version_1 else None
-    lines, last_lines = _cleaned(head, longest), _cleaned(tail, longest)
-    if rules.is_version_1 and len(lines) > _MOST_LINES:
-        del lines[_MOST_LINES // 2 : -_MOST_LINES // 2]
     if not cut or rules.only_growing:
-        return lines
+        return _cleaned(head.split("\n"))
     # A cut falls at a byte count, which noise moves; a count of lines stays put.
-    kept = _LINES_BESIDE_A_CUT if rules.is_version_1 else _MOST_LINES
-    return lines[:kept] + last_lines[-kept:]
+    first = _cleaned(head.split("\n", _MOST_LINES_TO_CLEAN)[:_MOST_LINES_TO_CLEAN])
+    last = _cleaned(tail.rsplit("\n", _MOST_LINES_TO_CLEAN)[-_MOST_LINES_TO_CLEAN:])
+    return first[:_MOST_LINES] + last[-_MOST_LINES:]
 
 
-def _cleaned(text: str, longest: int | None = None) -> list[str]:
-    lines = (line for raw in text.split("\n") if (line := _final_state(raw, longest)) is not None)
-    return [_without_log_prefix(line) for line in _without_runners(_without_source(lines))]
+def _cleaned(raw_lines: list[str]) -> list[str]:
+    cleaner, lines = _Cleaner(), []
+    # For the shapes of line that lose no more than their ends, the part that stays.
+    kept_part: dict[bytes, slice] = {}
+    for raw, shape in zip(raw_lines, shapes_of(raw_lines), strict=False):
+        if shape in kept_part and not cleaner.is_skipping:
+            lines.append(raw[kept_part[shape]])
+            continue
+        was_skipping = cleaner.is_skipping
+        if (line := cleaner.clean(raw)) is None:
+            continue
+        lines.append(line)
+        end = len(raw.rstrip())
+        is_a_bar = _TQDM.search(raw) or _KERAS.match(raw) or _RICH.search(raw[:300])
+        if raw.endswith(line, 0, end) and not (is_a_bar or was_skipping):
+            kept_part[shape] = slice(end - len(line), end)
+    return lines
 
 
-def _final_state(raw: str, longest: int | None) -> str | None:
+class _Cleaner:
+    """Goes through the lines in order, since warnings, tracebacks and pytest's reports take several."""
+
+    def __init__(self) -> None:
+        self._quoting = ""
+        self._is_in_report = False
+        self.is_skipping = False
+
+    def clean(self, raw: str) -> str | None:
+        line = _final_state(raw)
+        if line is not None:
+            line = None if self._quotes_source(line) else self._without_test_runner(line)
+        self.is_skipping = bool(self._quoting) or self._is_in_report
+        prefix = _LOG_PREFIX.match(line) if line else None
+        return line[prefix.end() :] if line and prefix else line
+
+    def _quotes_source(self, line: str) -> bool:
+        if _QUOTES_SOURCE.search(line):
+            self._quoting = "traceback" if line.startswith("Traceback") else "warning"
+            return True
+        if self._quoting == "traceback":
+            # Its last line, which names the error, is the first without an indent.
+            self._quoting = "traceback" if line.startswith(" ") else ""
+            return True
+        is_quoted = self._quoting == "warning" and re.match(r"  \S", line) is not None
+        self._quoting = ""
+        return is_quoted
+
+    def _without_test_runner(self, line: str) -> str | None:
+        if _RUNNER_LINE.match(line):
+            self._is_in_report = False
+            return None
+        if section := _PYTEST_SECTION.match(line[:300]):
+            self._is_in_report = _PYTEST_REPORT.match(section[1]) is not None
+            return None if self._is_in_report else section[1]
+        return None if self._is_in_report else _TEST_PROGRESS.sub("", line)
+
+
+def _final_state(raw: str) -> str | None:
     """What stays of a line on a terminal. An unfinished bar shows whatever the clock let it."""
-    line = without_escapes(raw.rstrip("\r").rpartition("\r")[2][:longest]).rstrip()
+    line = without_escapes(raw.rstrip("\r").rpartition("\r")[2]).rstrip()
     line = _LONG_GAP.sub(" " * 120, line)
     if bar := _TQDM.search(line):
         is_final = bar[1] == "100" and bar.end() == len(line) and "\x1b[A" not in raw
@@ -89,35 +133,3 @@ def _final_state(raw: str, longest: int | None) -> str | None:
     if bar := _RICH.search(line[:300]):
         return line[bar.end() :] if bar[3] == "100" or (bar[1] and bar[1] == bar[2]) else None
     return line
-
-
-def _without_source(lines: Iterable[str]) -> Iterator[str]:
-    skipping = ""
-    for line in lines:
-        if _QUOTES_SOURCE.search(line):
-            skipping = "traceback" if line.startswith("Traceback") else "warning"
-        elif skipping == "warning" and re.match(r"  \S", line):
-            skipping = ""
-        elif skipping == "traceback":
-            skipping = skipping if line.startswith(" ") else ""
-        else:
-            skipping = ""
-            yield line
-
-
-def _without_runners(lines: Iterable[str]) -> Iterator[str]:
-    in_report = False
-    for line in lines:
-        if _RUNNER_LINE.match(line):
-            in_report = False
-        elif section := _PYTEST_SECTION.match(line[:300]):
-            in_report = _PYTEST_REPORT.match(section[1]) is not None
-            if not in_report:
-                yield section[1]
-        elif not in_report:
-            yield _TEST_PROGRESS.sub("", line)
-
-
-def _without_log_prefix(line: str) -> str:
-    prefix = _LOG_PREFIX.match(line)
-    return line[prefix.end() :] if prefix else line

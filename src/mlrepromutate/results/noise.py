@@ -1,139 +1,285 @@
-"""What is never a result, even where two runs agree on it: times, dates, rates, ids, paths and seeds."""
+"""Which values say when, where or how fast a command ran, and nothing of what it computed.
+
+It is a pure function of the plain runs and of one run "elsewhere", in which durations and memory come out
+thousands of times as large, and the date, host and user are others. See probe/elsewhere.py.
+"""
 
 import re
 import time
-from functools import lru_cache
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple, TypeGuard
 
 from mlrepromutate.model.report import Value
-from mlrepromutate.results.rules import ReadingRules
-
-# Stands where noise stood, once per character, so that columns stay aligned.
-MASK = "\ue000"
-
-_AMOUNT = r"(?<![\w.])\d+(?:,\d{3}){0,4}(?:\.\d*)?(?:e[-+]?\d+)?"
-_MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)(?:[a-z]{0,6}(?<=[yhletr]))?"
-_WEEKDAY = r"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? )?"
-_CLOCK = (
-    r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AP]M)?(?:Z| ?[-+]\d\d:?\d\d| (?:UTC|GMT|[A-Z]{1,2}[SDE]T)\b)?"
+from mlrepromutate.results.masks import holds_a_moment
+from mlrepromutate.results.readings import Results, has_many_digits, is_hash, is_on_a_curve, series_of
+from mlrepromutate.results.vocabulary import (
+    names_a_fact_of_the_process,
+    names_a_metric,
+    names_a_time,
+    names_the_setup,
+    words_in,
 )
-_TIME_UNIT = r"(?:[nµμum]?s|secs?|mins?|hrs?|[mh])"
-# "0.3 tokens/s: 900" and "0.9 min 0.8" go on with a label, not a unit.
-_NO_VALUE_FOLLOWS = r"(?!\s*[:=]?\s*-?\d)"
 
-DATE = (
-    r"(?:19|20)\d\d(?:[-_./][01]?\d[-_./][0-3]?\d|[01]\d[0-3]\d)"
-    r"(?:[-_T]?\d\d(?:[-_:.hm]?\d\d){1,2}(?:[-_.]?\d{3,9}(?![a-z\d]))?Z?)?"
+MEASURES_THE_RUN = "it moves with the speed of the clock, or with the use of memory"
+SHOWS_THE_DATE = "it shows the date or time of the run"
+SHOWS_THE_PLACE = "it shows the host, user, folder, branch or commit"
+MOVES_ELSEWHERE = "it moves with the date, host or user, while the other results stay"
+VARIES = "it differs between runs, and looks like a time or a fact about the machine"
+# The only reason that no run has shown. A recording says so.
+PRESUMED = "it looks like a time or a fact about the machine, of a kind that no run could vary"
+
+# The run elsewhere stretches by 10,000. The margin is for a plain run on a busy machine.
+_LEAST_STRETCH = 300
+# Timings of plain runs lie within this factor of each other. Random numbers of any size do not.
+_MOST_JITTER = 30
+_DAY = 86_400
+_ASKS_THE_SYSTEM = re.compile(
+    r"\b(?:time(?:_ns)?\(\)|timeit|perf_counter|monotonic|process_time|from time import|strftime|localtime|"
+    r"gmtime|ctime|asctime|now\(|utcnow|today\(|gethostname|getfqdn|getuser|getlogin|uname|platform\.|getp?pid|"
+    r"getrusage|psutil|tracemalloc|memory_allocated|elapsed_time)|/proc/|%%?time|USER|HOSTNAME"
 )
-_UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
-RANDOM_ID = rf"(?:{_UUID}|(?=\d*[a-f])(?=[a-f]*\d)(?!\d+e\d{{1,3}}\b)[0-9a-f]{{7,}})"
-
-_PLACES = (
-    r"\b[a-z]{2,8}://\S+",
-    r"""(?<![\w.+)\]/%])(?:~|\.\.?|[A-Z]:)?[/\\](?![\d.]+(?![\w/]))[\w.~-](?:[^\s'",;|)\]]*[\w/])?""",
-    r"(?<![\w./=-])[\w.-]+(?:/[\w.=-]+)+\.[a-z]{1,7}\b(?::\d+)?",
-    r"(?<![\w.])[\w.]+\.(?:py|cc|cpp):\d+",
-)
-_MOMENTS = (
-    rf"(?<![\d.]){DATE}(?:[-+]\d\d:?\d\d)?(?!\.?\d)",
-    r"(?<![\w./])\d\d?(?P<mark>[/.-])\d\d?(?P=mark)(?:20)?\d\d\b",
-    rf"\b{_WEEKDAY}(?:{_MONTH} +\d\d?\b(?!\.\d)|(?<!\.)\d\d? {_MONTH}\b)(?:,? {_CLOCK})?(?:,? 20\d\d)?",
-    rf"(?<![\w.]){_CLOCK}(?![\d.]\d)",
-)
-_UNITS = (
-    r"[a-zA-Z]*/(?:s|sec)\b",
-    rf" ?(?:[a-zA-Z]+ ?)?(?:/ ?|per )(?:s|sec|second|min|minute|hour)\b{_NO_VALUE_FOLLOWS}",
-    rf"{_TIME_UNIT}(?:[\d.]+{_TIME_UNIT})*\b(?:/\w+)?",
-    r" ?(?:[nµμm]s|secs?|(?:milli|micro)?seconds?|minutes?|hours?)\b(?! *=|: *\d)(?:/\w+)?",
-    rf" (?:(?!m\b){_TIME_UNIT}|fps|Hz)(?![\w'=:-]){_NO_VALUE_FOLLOWS}(?:/\w+)?",
-    r" ?[kKMGT]i?B\b",
-)
-_IDS_AND_VERSIONS = (
-    rf"\b(?:0x[0-9a-f]+|(?<!\.){RANDOM_ID})\b",
-    r"(?<![\w.])v?\d+(?:\.\d+){2,}[\w+]*(?::\d+)?",
-)
-_MEASURE = f"(?P<amount>{_AMOUNT})(?:{'|'.join(_UNITS)})"
-_NOISE = re.compile("|".join((*_PLACES, *_MOMENTS, _MEASURE, *_IDS_AND_VERSIONS)))
-
-_METRIC = re.compile(
-    r"\b(?:acc|accuracy|ap|auc|auroc|bleu|brier|corr|correlation|coverage|dice|err|error|f1|gmean|iba|iou|"
-    r"kappa|likelihood|loss|mae|map|mape|mcc|metric|mrr|mse|ndcg|nll|perplexity|ppl|precision|psnr|r2|recall|"
-    r"reward|rmse|roc|rouge|score|sensitivity|specificity|ssim|wer)(?:e?s)?\b"
-)
-_FURTHER_METRIC = re.compile(
-    r"\b(?:return|tpr|fpr|fdr|shd|fid|top ?[15]|hits|elbo|regret|silhouette|ari|nmi)s?\b"
-)
-# Noise unless a metric is named after it: "score time" is a time, "time series score" is not.
-_NOISE_WORD = re.compile(
-    r"\b(?:(?:run|wall|date|up|[mc])?time|timings?|timer|timestamps?|durations?|elapsed|took|eta|latency|"
-    r"dates?|clock|today|seconds|secs?|minutes|hours|millis|[nm]s|throughput|speed|speedup|fps|qps|mfu|"
-    r"[tg]flops|p?pid|tid|uuid|memory|mem|rss|v?ram|host|hostname|port|cwd|paths?|dir|directory|version|"
-    r"commit|git|cpus?|cores|threads?|workers?|jobs|username|(?<!per )(?<!by )seeds?|random state)\b"
-)
-# "accuracy over 5 seeds" and "error in minutes" are metrics.
-_QUALIFIER = re.compile(r" (?:over|across|with|for|on|at|in|of|using|by|after|per seed|\d+ seeds)\b")
-_NOISE_LABEL = re.compile(
-    r"^(?:rate|times|now|ts|dt|wall|real|user|sys|start|end|year|month|day|hour|minute|second|python|cuda|"
-    r"device|platform|process|run|job|v num|done in)$|"
-    r"\b(?:started|finished|created|updated|ended|completed|generated)(?: at| on| in)?$|"
-    r"\b(?:run|job|process|experiment|session) (?:id|name)\b|\btime (?:to|for|taken|spent|per|of)\b|"
-    r"\bper (?:s|sec|second|minute|hour)\b|\b(?:fit|train|training|total|wall|run|predict|eval) (?:s|times)$"
-)
-_ERROR_IN_UNITS = re.compile(
-    r"\b(?:mae|medae|mse|rmse|error|err|residual|deviation)(?: (?:is|of|was))?"
-    r"(?: (?:[mn]?s|secs?|seconds|mins?|minutes|h|hours))?$"
-)
-_SPEED = re.compile(r"\b(?:[stiw]ps|it s|(?:samples|steps|tokens|images|frames|batches) (?:s|sec|second))\b")
-_WORD = re.compile(r"[A-Z]?[a-z]+\d*|[A-Z]+\d*(?![a-z])|[^\W_]+")
-_DAYS_AROUND_NOW = 2 * 86_400
 
 
-def masked(text: str, rules: ReadingRules | None = None) -> str:
-    """Without rules, every amount of time or memory is masked."""
+class Surroundings(NamedTuple):
+    """What is known of the plain runs, beside their results."""
 
-    def mask(found: re.Match[str]) -> str:
-        amount = found["amount"]
-        if amount and rules and (rules.keeps_noise or (not rules.is_version_1 and _is_an_error(found))):
-            return amount.ljust(len(found[0]))
-        return MASK * len(found[0])
-
-    return _NOISE.sub(mask, text)
-
-
-def _is_an_error(amount: re.Match[str]) -> bool:
-    """A model that predicts times has its error in minutes."""
-    before = amount.string[max(0, amount.start() - 60) : amount.start()]
-    return _ERROR_IN_UNITS.search(words_of(re.split(r"[,;|]|\d\s", before)[-1])) is not None
+    # When they were made, in seconds since 1970.
+    moment: float
+    # The names of the host, user, folder and branch.
+    places: Collection[str] = ()
+    commit: str = ""
+    # The Python source of the project that they executed.
+    source: str = ""
+    # Whether the command starts other programs too, whose clocks the run elsewhere does not reach.
+    has_other_programs: bool = False
 
 
-@lru_cache(maxsize=4096)
-def is_noise_label(label: str, rules: ReadingRules) -> bool:
-    if rules.keeps_noise:
+class Noise(NamedTuple):
+    # By name, why the value is no result.
+    reasons: Mapping[str, str] = {}
+    # The series of which every member is noise, also a member that only a later run has.
+    series: frozenset[str] = frozenset()
+    # Numbers on which the plain runs agreed, and that moved elsewhere as no timing or date would.
+    unexplained: tuple[str, ...] = ()
+
+
+def may_be_shown_elsewhere(plain: Sequence[Results], units: Mapping[str, str], around: Surroundings) -> bool:
+    """Whether a run elsewhere is worth its time. Names only prompt it."""
+    names = {name for run in plain for name in run}
+    if not (names and around.source):
         return False
-    words = words_of(re.sub(r"/(s|sec)\b", r" per \1", label[-200:]))
-    *metrics, rest = _METRIC.split(words)
-    if metrics and _QUALIFIER.match(rest):
+    labels = {series_of(name) for name in names}
+    return bool(_ASKS_THE_SYSTEM.search(around.source)) or any(_is_suspect(one, units) for one in labels)
+
+
+def find_noise(
+    plain: Sequence[Results], elsewhere: Results | None, units: Mapping[str, str], around: Surroundings
+) -> Noise:
+    """`elsewhere` is None where that run was not made, or failed. `units` is by series."""
+    evidence = _Evidence(plain, elsewhere, units, around)
+    reasons = {name: reason for name in evidence.names if (reason := evidence.shown_by_runs(name))}
+    series = _noisy_series(evidence.names, reasons)
+    rest = [name for name in evidence.names if name not in reasons and series_of(name) not in series]
+    suspects = {name for name in rest if evidence.is_suspect(name)}
+    numbers = [name for name in rest if name not in suspects and _is_number(evidence.first(name))]
+    unexplained = [name for name in numbers if evidence.moves_only_elsewhere(name)]
+    measurements = [name for name in numbers if isinstance(evidence.first(name), float)]
+    is_steady = not any(evidence.differs(name) for name in numbers) and not unexplained
+    for name in rest:
+        if name in suspects and evidence.is_presumed(name, bool(measurements) and is_steady):
+            reasons[name] = VARIES if evidence.varies(name) else PRESUMED
+        elif is_steady and evidence.is_text_that_moves_elsewhere(name, bool(numbers)):
+            reasons[name] = MOVES_ELSEWHERE
+        elif name in suspects and evidence.moves_only_elsewhere(name):
+            unexplained.append(name)
+    series = _noisy_series(evidence.names, reasons)
+    by_series = {series_of(name): reason for name, reason in reasons.items()}
+    reasons |= {n: by_series[series_of(n)] for n in evidence.names if series_of(n) in series}
+    return Noise(reasons, frozenset(series), tuple(name for name in unexplained if name not in reasons))
+
+
+class _Evidence:
+    def __init__(
+        self,
+        plain: Sequence[Results],
+        elsewhere: Results | None,
+        units: Mapping[str, str],
+        around: Surroundings,
+    ) -> None:
+        self._elsewhere, self._units, self._around = elsewhere, units, around
+        self._values: dict[str, list[Value]] = defaultdict(list)
+        for run in plain:
+            for name, value in run.items():
+                self._values[name].append(value)
+        self.names = list(self._values)
+        self._suspects = {label for label in set(map(series_of, self.names)) if _is_suspect(label, units)}
+
+    def first(self, name: str) -> Value:
+        return self._values[name][0]
+
+    def differs(self, name: str) -> bool:
+        return not all(_is_same(self.first(name), value) for value in self._values[name])
+
+    def varies(self, name: str) -> bool:
+        """Between the plain runs, or elsewhere."""
+        if self._elsewhere is not None and not _is_same(self.first(name), self._elsewhere.get(name)):
+            return True
+        return self.differs(name)
+
+    def moves_only_elsewhere(self, name: str) -> bool:
+        there = self._elsewhere.get(name) if self._elsewhere else None
+        return there is not None and not self.differs(name) and not _is_same(self.first(name), there)
+
+    def shown_by_runs(self, name: str) -> str | None:
+        if self._is_stretched(name):
+            return MEASURES_THE_RUN
+        if all(map(self._shows_the_date, self._values[name])) or self._is_a_part_of_the_date(name):
+            return SHOWS_THE_DATE
+        if all(map(self._shows_the_place, self._values[name])):
+            return SHOWS_THE_PLACE
+        return None
+
+    def is_suspect(self, name: str) -> bool:
+        value = self.first(name)
+        return series_of(name) in self._suspects or (isinstance(value, str) and holds_a_moment(value))
+
+    def is_presumed(self, name: str, others_are_steady: bool) -> bool:
+        """For a suspect that the run elsewhere did not convict. That clears it, if the run reached it."""
+        label, value = series_of(name), self.first(name)
+        if names_the_setup(label):
+            return True
+        varies = self.varies(name)
+        if not varies and has_many_digits(value):
+            return False
+        if self._elsewhere is None:
+            return varies or not self._is_own(label) or bool(_ASKS_THE_SYSTEM.search(self._around.source))
+        if not self._is_own(label):
+            return varies or label in self._units or self._around.has_other_programs
+        if not _is_number(value):
+            return varies
+        # The project may have taken it apart, as in `seconds % 60`, or read it from /proc.
+        return varies and others_are_steady and bool(_ASKS_THE_SYSTEM.search(self._around.source))
+
+    def is_text_that_moves_elsewhere(self, name: str, has_numbers: bool) -> bool:
+        """A file's hash may be all there is to show a seed that came from the clock."""
+        value = self.first(name)
+        if _is_number(value) or (is_hash(value) and not has_numbers):
+            return False
+        return self.moves_only_elsewhere(name)
+
+    def _is_stretched(self, name: str) -> bool:
+        there = self._elsewhere.get(name) if self._elsewhere else None
+        sizes = [abs(value) for value in self._values[name] if _is_number(value)]
+        if not _is_number(there) or len(sizes) < len(self._values[name]):
+            return False
+        if not self.differs(name) and has_many_digits(self.first(name)):
+            return False
+        low, high = min(sizes), max(sizes)
+        if there == 0:
+            # A speed, rounded down.
+            return low > 0 and (series_of(name) in self._suspects or (low >= 10 and high < 3 * low))
+        if low > 0 and high > _MOST_JITTER * low:
+            return series_of(name) in self._suspects and not low / 10 < abs(there) < high * 10
+        return abs(there) > _LEAST_STRETCH * high or abs(there) < low / _LEAST_STRETCH
+
+    def _shows_the_date(self, value: Value) -> bool:
+        moment = self._around.moment
+        if _is_number(value) and any(abs(value / unit - moment) < 2 * _DAY for unit in (1, 1e3, 1e6, 1e9)):
+            return True
+        if isinstance(value, float) or is_hash(value):
+            return False
+        text = str(value)
+        if text.isdigit():
+            return text.startswith(tuple(time.strftime("%Y%m%d", day) for day in self._days))
+        return self._today.search(text) is not None
+
+    def _is_a_part_of_the_date(self, name: str) -> bool:
+        """Such as the year or the hour."""
+        value = self.first(name)
+        if self._elsewhere is None or type(value) is not int or self.differs(name):
+            return False
+        now = time.localtime(self._around.moment)
+        parts = (now.tm_year, now.tm_year % 100, now.tm_mon, now.tm_mday, now.tm_hour, now.tm_yday)
+        return value in parts and self._elsewhere.get(name) != value and not names_a_metric(name)
+
+    def _shows_the_place(self, value: Value) -> bool:
+        text = str(value)
+        if len(text) >= 7 and self._around.commit.startswith(text):
+            return True
+        return isinstance(value, str) and any(place.search(text) for place in self._places)
+
+    def _is_own(self, label: str) -> bool:
+        """Whether the project's Python wrote it, and not a compiled library or another program."""
+        words = [word for word in words_in(label.rpartition(": ")[2]) if word.isalpha()]
+        return self._words_of_the_source.issuperset(words)
+
+    @cached_property
+    def _words_of_the_source(self) -> set[str]:
+        return set(words_in(self._around.source.replace("\\n", " ").replace("\\t", " ")))
+
+    @cached_property
+    def _places(self) -> list[re.Pattern[str]]:
+        """Not a name that the project spells out itself, as the split "dev" on the branch dev."""
+        return [
+            re.compile(rf"(?<![^\W_]){re.escape(place)}(?![^\W_])")
+            for place in self._around.places
+            if place and not re.search(rf"[\"']{re.escape(place)}[\"']", self._around.source)
+        ]
+
+    @cached_property
+    def _days(self) -> list[time.struct_time]:
+        """Today, in any time zone."""
+        return [time.gmtime(self._around.moment + days * _DAY) for days in (-1, 0, 1)]
+
+    @cached_property
+    def _today(self) -> re.Pattern[str]:
+        layouts = (
+            r"%Y\W?%m\W?%d",
+            r"%y%m%d[-_]",
+            r"%d\W%m\W(20)?%y",
+            r"%m\W%d\W(20)?%y",
+            r"%b\w* ?%d",
+            "%d %b",
+        )
+        dates = [time.strftime(layout, day) for layout in layouts for day in self._days]
+        # In seconds since 1970, the first digits stay the same for a day.
+        stamp = rf"{int(self._around.moment) // 10**5}\d{{5}}"
+        return re.compile(rf"(?<!\d)(?:{'|'.join([*dates, stamp])})")
+
+
+def _is_suspect(label: str, units: Mapping[str, str]) -> bool:
+    """Whether its name or unit is that of a timing or a fact about the machine. "m" may be metres."""
+    if names_a_metric(label.rpartition(": ")[2]):
         return False
-    if not rules.is_version_1 and (_ERROR_IN_UNITS.search(words) or _SPEED.search(rest)):
-        return _SPEED.search(rest) is not None
-    return bool(_NOISE_WORD.search(rest) or _NOISE_LABEL.search(words))
+    if units.get(label, "m") != "m":
+        return True
+    own_words = label.rpartition(": ")[2]
+    return any(
+        suggests(own_words) for suggests in (names_a_time, names_a_fact_of_the_process, names_the_setup)
+    )
 
 
-def is_noise_under(heading: str, label: str, rules: ReadingRules) -> bool:
-    """Under "Timings", "fit" is a time; under "Training finished", "accuracy" is still a result."""
-    return is_noise_label(heading, rules) and not names_a_metric(label)
+def _noisy_series(names: Sequence[str], reasons: Mapping[str, str]) -> set[str]:
+    """A curve measures one thing throughout. Rows and repeated labels may not, and each has to be noise."""
+    members: dict[str, list[str]] = defaultdict(list)
+    for name in names:
+        if not name.endswith(("[count]", "hash]", "[shape]")):
+            members[series_of(name)].append(name)
+    noisy = set()
+    for series, named in members.items():
+        share = sum(name in reasons for name in named) / len(named)
+        if share == 1 or (share > 0.5 and is_on_a_curve(named[0])):
+            noisy.add(series)
+    return noisy
 
 
-def names_a_metric(label: str) -> bool:
-    words = words_of(label[-200:])
-    return bool(_METRIC.search(words) or _FURTHER_METRIC.search(words))
+def _is_same(one: Value, other: Value) -> bool:
+    if _is_number(one) and _is_number(other):
+        return abs(one - other) <= 1e-6 * abs(one)
+    return one == other
 
 
-def is_current_time(value: Value) -> bool:
-    """Whether a number is the clock's reading, in any usual unit."""
-    if not isinstance(value, int | float) or value < 1e9:
-        return False
-    return any(abs(value / unit - time.time()) < _DAYS_AROUND_NOW for unit in (1, 1e3, 1e6, 1e9))
-
-
-def words_of(label: str) -> str:
-    return " ".join(_WORD.findall(label)).lower()
+def _is_number(value: Value) -> TypeGuard[float]:
+    return isinstance(value, int | float) and not isinstance(value, bool)

@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from mlrepromutate.results.noise import DATE, RANDOM_ID
-from mlrepromutate.results.rules import ReadingRules
+from mlrepromutate.results.masks import DATE, RANDOM_ID
 from mlrepromutate.results.tracker_files import tracker_of
 
 GUARD_FILE = "mlrepromutate.guard.json"
@@ -36,12 +35,10 @@ _WILDCARDS = re.compile(r"\*(?:[-_.]?\*)+")
 _NUMBERED = re.compile(r"(?<![a-z])((?:version|run|exp|job|pid|seed)[-_=]?)\d+", re.I)
 
 
-def with_lasting_names(
-    root: Path, written: Sequence[str], is_version_1: bool = False
-) -> Iterator[tuple[str, str]]:
+def with_lasting_names(root: Path, written: Sequence[str]) -> Iterator[tuple[str, str]]:
     """Each path with its lasting name. Files that share a name are numbered in their order."""
     repeats: Counter[str] = Counter()
-    for name, *_, path in sorted(_in_order(root, path, is_version_1) for path in written):
+    for name, *_, path in sorted(_in_order(root, path) for path in written):
         repeats[name] += 1
         yield path, name if repeats[name] == 1 else f"{name} #{repeats[name]}"
 
@@ -64,9 +61,9 @@ def grows(path: str) -> bool:
     return path.lower().endswith((".csv", ".tsv", ".jsonl", ".ndjson", ".log", ".txt", ".out"))
 
 
-def holds_results(path: str, rules: ReadingRules) -> bool:
+def holds_results(path: str) -> bool:
     """The files of trackers are read apart."""
-    if not rules.is_version_1 and is_a_trackers_file(path):
+    if is_a_trackers_file(path):
         return False
     if run := _MLFLOW_RUN.search(path):
         return run[1] in ("metrics", "artifacts") and not path.endswith(
@@ -75,12 +72,11 @@ def holds_results(path: str, rules: ReadingRules) -> bool:
     return not (_NO_RESULTS.search(path) or re.search(r"(?:^|/)\d+/meta\.yaml$", path))
 
 
-def _in_order(root: Path, path: str, is_version_1: bool) -> tuple[str, int, int, str]:
+def _in_order(root: Path, path: str) -> tuple[str, int, int, str]:
     undated = _DATED.sub("*", path)
     name, random_parts = _RANDOM.subn("*", undated)
-    if not is_version_1:
-        # An id that happens to have only digits is read as a part of the date before it.
-        name = _WILDCARDS.sub("*", name)
+    # An id that happens to have only digits is read as a part of the date before it.
+    name = _WILDCARDS.sub("*", name)
     written_at = 0
     if random_parts:
         with suppress(OSError):

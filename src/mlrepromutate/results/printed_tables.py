@@ -3,14 +3,16 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import count
 from typing import NamedTuple
 
-from mlrepromutate.results.noise import MASK
+from mlrepromutate.results.masks import MASKED
 from mlrepromutate.results.tables import Row, is_number
 
 _WALLS = "|│┃║"
 _RULE = re.compile(r"[\s|+:=_\-\u2500-\u257f]*")
-_SENTENCE = re.compile(r"[=\[{]|:(?:\s|$)")
+_GAP = re.compile(f"[{_WALLS}\t]|  ")
+_NO_HEADER = re.compile(rf"\d\.\d|[{MASKED}=\[{{]|:(?:\s|$)")
 _CELL = re.compile(r"[^\s\d.+-]\S*(?: [^\s\d.+-]\S*)*|\S+")
 _MOST_LINES_BETWEEN_ROWS = 3
 
@@ -28,15 +30,20 @@ class _Layout(NamedTuple):
     header_lines: int = 1
 
 
-def table_at(lines: Sequence[str], start: int) -> Table | None:
-    first = lines[start]
-    if _RULE.fullmatch(first) or re.search(rf"\d\.\d|{MASK}", first) or _SENTENCE.search(first):
+def may_head_a_table(line: str) -> bool:
+    return bool(_GAP.search(line)) and not (_RULE.fullmatch(line) or _NO_HEADER.search(line))
+
+
+def table_at(line_at: Callable[[int], str | None], start: int) -> Table | None:
+    """`line_at` gives the masked line with that index, or None past the end."""
+    first = line_at(start) or ""
+    if not may_head_a_table(first):
         return None
-    for header, split, header_lines in _layouts(first, lines[start + 1] if start + 1 < len(lines) else ""):
+    for header, split, header_lines in _layouts(first, line_at(start + 1) or ""):
         # pandas numbers the columns that have no names.
         if any(map(is_number, header)) and not re.match(r"\|?  ", first):
             continue
-        rows, end = _rows(lines, start + header_lines, split, len(header))
+        rows, end = _rows(line_at, start + header_lines, split, len(header))
         if any(row[0] for row in rows):
             return Table(header, rows, end)
         if rows:
@@ -49,8 +56,6 @@ def _layouts(first: str, second: str) -> Iterator[_Layout]:
         if any(wall in first for wall in walls):
             yield _Layout(_between(walls, first), partial(_between, walls))
             return
-    if "  " not in first:
-        return
     for heading in (r"\S+(?: \S+)*", r"\S+"):
         found = list(re.finditer(heading, first))
         yield _Layout(["", *(name[0] for name in found)], partial(_aligned, [name.start() for name in found]))
@@ -61,11 +66,14 @@ def _layouts(first: str, second: str) -> Iterator[_Layout]:
         yield _Layout(["", *names], partial(_aligned, [name.start() for name in lower]), 2)
 
 
-def _rows(lines: Sequence[str], start: int, split: Callable[[str], Row], width: int) -> tuple[list[Row], int]:
+def _rows(
+    line_at: Callable[[int], str | None], start: int, split: Callable[[str], Row], width: int
+) -> tuple[list[Row], int]:
     rows: list[Row] = []
     end = start
-    for index in range(start, len(lines)):
-        line = lines[index]
+    for index in count(start):
+        if (line := line_at(index)) is None:
+            break
         names_the_index = index == start and line.isidentifier()
         if not (_RULE.fullmatch(line) or names_the_index):
             row = split(line)

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 
 from mlrepromutate.model.report import Change, Value
-from mlrepromutate.results.noise import names_a_metric
 from mlrepromutate.results.readings import is_hash, series_of
+from mlrepromutate.results.vocabulary import names_a_metric
 
 # Says that the choice changed, which is known, and not what came of it.
 _ECHO = re.compile(

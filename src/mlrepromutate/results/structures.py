@@ -4,27 +4,24 @@ import json
 import re
 from collections.abc import Iterator
 
-from mlrepromutate.results.noise import MASK, is_noise_label, masked
-from mlrepromutate.results.readings import Reading, hashed, storable, text_value
-from mlrepromutate.results.rules import ReadingRules
+from mlrepromutate.results.masks import masked, with_masks_replaced
+from mlrepromutate.results.readings import Reading, hashed, reading_of, storable
 
 _DEEPEST = 30
 DIGEST_LABEL = re.compile(r"hash|digest|checksum|fingerprint|sha\d|md5", re.I)
 
 
-def read_structure(
-    data: object, rules: ReadingRules, label: str = "", position: tuple[str | int, ...] = ()
-) -> Iterator[Reading]:
+def read_structure(data: object, label: str = "", position: tuple[str | int, ...] = ()) -> Iterator[Reading]:
     """Keys make the label and list indices the position, so a list of records gives a series per key."""
     if len(position) + label.count(".") > _DEEPEST:
         raise RecursionError
     if isinstance(data, dict):
-        yield from _read_mapping(data, rules, label, position)
+        yield from _read_mapping(data, label, position)
     elif isinstance(data, list | tuple):
         for index, item in enumerate(data):
-            yield from read_structure(item, rules, label, (*position, index))
+            yield from read_structure(item, label, (*position, index))
     elif isinstance(data, set):
-        yield from read_structure(sorted(data, key=repr), rules, label, position)
+        yield from read_structure(sorted(data, key=repr), label, position)
     elif isinstance(data, bool | int | float | str):
         where = position[0] if len(position) == 1 else ", ".join(map(str, position)) or None
         if not isinstance(data, str):
@@ -32,18 +29,17 @@ def read_structure(
         elif DIGEST_LABEL.search(label) and data.isalnum():
             yield Reading(label, hashed(data), where)
         else:
-            yield Reading(label or "value", text_value(data), where)
+            yield reading_of(label or "value", data, where)
 
 
 def _read_mapping(
-    data: dict[object, object], rules: ReadingRules, label: str, position: tuple[str | int, ...]
+    data: dict[object, object], label: str, position: tuple[str | int, ...]
 ) -> Iterator[Reading]:
     for key, item in data.items():
-        name = re.sub(f"{MASK}+", "*", masked(str(key)[:200]))
+        name = with_masks_replaced(masked(str(key)[:200]), "*")
         # {"seed_42": 0.9} holds a result, under a name that the mutation would change.
-        name, seeds = re.subn(r"(?i)(seed.?)\d+", r"\1*", name)
-        if seeds or not is_noise_label(name, rules):
-            yield from read_structure(item, rules, f"{label}.{name}" if label else name, position)
+        name = re.sub(r"(?i)(seed.?)\d+", r"\1*", name)
+        yield from read_structure(item, f"{label}.{name}" if label else name, position)
 
 
 def json_values(text: str, is_log: bool) -> object:

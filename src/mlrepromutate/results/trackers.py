@@ -5,12 +5,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from mlrepromutate.probe import libraries
-from mlrepromutate.results.rules import ReadingRules
 
-
-def probe_parts(rules: ReadingRules) -> tuple[str, ...]:
-    """The parts of the probe that every run gets for the sake of its results."""
-    return ("offline",) if rules.is_version_1 else ("offline", "figures")
+# The parts of the probe that every run gets for the sake of its results.
+PROBE_PARTS = ("offline", "figures")
 
 
 def offline_variables(environment: Mapping[str, str], root: Path) -> dict[str, str]:

@@ -24,8 +24,8 @@ from mlrepromutate.model.options import Options
 from mlrepromutate.model.text import count_of, one_line, printable
 from mlrepromutate.operators.catalog import all_operators
 from mlrepromutate.reports.detection import edit_text
-from mlrepromutate.results.noise import names_a_metric
 from mlrepromutate.results.readings import series_of
+from mlrepromutate.results.vocabulary import names_a_metric
 
 Answers = dict[str, Any]
 
