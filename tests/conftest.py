@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
-from support import Scratch
+from support import Scratch, has_overlays
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -28,3 +28,12 @@ def users_environment(tmp_path_factory, monkeypatch):
 @pytest.fixture
 def project(tmp_path, users_environment):
     return Scratch(tmp_path)
+
+
+@pytest.fixture(params=["overlays", "copy"])
+def sandbox(request, project):
+    """Runs the test in both kinds of sandbox."""
+    if request.param == "overlays" and not has_overlays():
+        pytest.skip("this machine forbids the namespaces that overlays need")
+    project.env["MLREPROMUTATE_SANDBOX"] = request.param
+    return request.param

@@ -8,9 +8,12 @@ import tempfile
 import time
 import venv
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from textwrap import dedent
 from unittest import mock
+
+import pytest
 
 import mlrepromutate
 from mlrepromutate.engine.job import Job
@@ -20,6 +23,11 @@ from mlrepromutate.execution.stopping import Stop
 from mlrepromutate.model.options import Options
 from mlrepromutate.results.reader import Outputs, read_outputs
 from mlrepromutate.results.rules import ReadingRules
+from mlrepromutate.workspace.containment import Boundary
+from mlrepromutate.workspace.copy_sandbox import CopySandbox
+from mlrepromutate.workspace.in_place import Checkout
+from mlrepromutate.workspace.refusals import Refusals
+from mlrepromutate.workspace.stamps import take_stamps
 
 REPOSITORY = Path(__file__).parent.parent
 TOOL = str(Path(sys.executable).with_name("mlrepromutate"))
@@ -57,6 +65,14 @@ class Scratch:
             folder.mkdir(parents=True)
         self.report_path = base / "report.json"
         self.env = os.environ | {"TMPDIR": str(self.temp), "COLUMNS": "200", "NO_COLOR": "1"}
+        # Runs may leave marks there.
+        self.env["MLREPROMUTATE_ALLOW_WRITE"] = str(self.elsewhere)
+
+    def contained(self):
+        """Back to the default, under which no run writes outside. `elsewhere` becomes the home folder."""
+        del self.env["MLREPROMUTATE_ALLOW_WRITE"]
+        self.env["HOME"] = str(self.elsewhere)
+        return self
 
     def write(self, files):
         for name, content in files.items():
@@ -100,9 +116,10 @@ class Scratch:
         with mock.patch.dict(os.environ, self.env, clear=True):
             return getattr(mlrepromutate, question)(self.root, command, on_event=lambda _: None, **options)
 
-    def run_once(self, command, **fields):
+    def run_once(self, command, options=(), **fields):
         """One scenario, without a baseline."""
-        job = Job(self.root, Options(), Stop(), lambda _: None)
+        allowed = {"allow_write": tuple(filter(None, [self.env.get("MLREPROMUTATE_ALLOW_WRITE")]))}
+        job = Job(self.root, Options(**allowed | dict(options)), Stop(), lambda _: None)
         with mock.patch.dict(os.environ, self.env, clear=True), Session(job) as session:
             return session.run_plainly([Scenario(command=command, **fields)])[0]
 
@@ -155,8 +172,27 @@ def read_results(stdout="", stderr="", root=Path("/my project"), written=(), **r
         return read_outputs(outputs, ReadingRules(**rules), lambda: None)
 
 
+def bare_workspace(root, targets, folder=None):
+    """A copy in `folder`, or else the checkout, for tests that start no contained run."""
+    if folder is None:
+        mirrors = root.with_name(f"{root.name}-mirrors")
+        return Checkout(Refusals(Boundary(root, (root,), {}), mirrors), targets, pytest.fail)
+    with mock.patch.dict(os.environ, clear=True, HOME=str(root)):
+        containment = Refusals(Boundary(root, (), {}), folder)
+    return CopySandbox(containment, (), (), targets, lambda: None, take_stamps(root))
+
+
 def wait_for(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "the condition never came true"
         time.sleep(0.02)
+
+
+@cache
+def has_overlays():
+    """Asks the kernel, not the product, so that a product which wrongly finds none fails its tests."""
+    mount = "mkdir a b c d && mount -t overlay -o userxattr,lowerdir=a,upperdir=b,workdir=c overlay d"
+    with tempfile.TemporaryDirectory() as folder:
+        script = f"unshare -Urm sh -c '{mount}'; status=$?; chmod -R u+rwx .; exit $status"
+        return subprocess.run(script, shell=True, cwd=folder, capture_output=True).returncode == 0

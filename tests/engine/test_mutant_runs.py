@@ -7,6 +7,10 @@ import socket
 import pytest
 from support import MODEL, SCORE, SEEDED, STRICT
 
+# Under overlays paths are real, so most of this takes no code of ours there.
+KINDS = ["copy", pytest.param("overlays", marks=pytest.mark.slow)]
+pytestmark = [pytest.mark.usefixtures("sandbox"), pytest.mark.parametrize("sandbox", KINDS, indirect=True)]
+
 FINDER = """\
 import sys
 from importlib.util import spec_from_file_location
@@ -69,10 +73,13 @@ def test_an_editable_install_by_path_file(project, editable, command):
     assert project.verdicts(command.format(python=editable)) == ["killed"]
 
 
-def test_an_isolated_python_with_an_editable_install_is_an_error(project, editable):
+def test_an_isolated_python_with_an_editable_install(project, editable, sandbox):
     [mutation] = project.mutate(f"{editable} -I checks/strict.py").mutations
-    assert mutation.outcome == "error" and "in-place" in mutation.reason
-    assert project.verdicts(f"{editable} -I checks/strict.py", execution_mode="in-place") == ["killed"]
+    if sandbox == "overlays":
+        assert mutation.outcome == "killed"
+    else:
+        assert mutation.outcome == "error" and "in-place" in mutation.reason
+        assert project.verdicts(f"{editable} -I checks/strict.py", execution_mode="in-place") == ["killed"]
 
 
 @pytest.mark.parametrize(
@@ -106,12 +113,15 @@ def test_absolute_paths_with_spaces_in_the_command(project, spelling):
     assert project.write(SEEDED).verdicts(f"grep -q 'seed(7)' {path}") == ["killed"]
 
 
-def test_a_config_read_by_its_absolute_path_is_an_error(project):
+def test_a_config_read_by_its_absolute_path(project, sandbox):
     check = f"assert '7' in open({str(project.root / 'config.yaml')!r}).read()"
     [mutation] = (
         project.write({"config.yaml": "seed: 7\n", "check.py": check}).mutate("python check.py").mutations
     )
-    assert mutation.outcome == "error" and "absolute path" in mutation.reason
+    if sandbox == "overlays":
+        assert mutation.outcome == "killed"
+    else:
+        assert mutation.outcome == "error" and "absolute path" in mutation.reason
 
 
 def test_the_users_sitecustomize_still_runs(project):
@@ -181,10 +191,10 @@ def test_the_sandbox_works_like_the_project(project):
         patch.chdir(project.root)
         server.bind("service")
     command = """set -e
-        cat table.csv ../data/table.csv; test -p queue; test -S service; test -L big; test -f venv/__init__.py
+        cat table.csv ../data/table.csv; test -p queue; test -S service; test -f big/weights
+        test -f venv/__init__.py
         git diff --quiet table.csv; git log -1; grep -q 'seed(7)' alias.py"""
-    report = project.mutate(command, link="big")
-    assert [m.outcome for m in report.mutations] == ["killed"]
+    assert project.verdicts(command, link="big") == ["killed"]
 
 
 @pytest.mark.parametrize("layout", ["work tree", "subfolder"])
@@ -197,16 +207,19 @@ def test_git_works_where_the_repository_is_elsewhere(project, layout):
     assert project.shell("git tag").stdout == ""
 
 
-def test_a_candidate_in_a_linked_folder_is_still_mutated_in_the_copy(project):
+def test_a_candidate_in_a_linked_folder_is_still_mutated_in_the_copy(project, sandbox):
     project.write({"data/model.py": MODEL, "data/strict.py": STRICT, "data/big": "x"})
-    assert project.verdicts("test -L data/big && cd data && python -m strict", link="data") == ["killed"]
+    is_shared = "-L" if sandbox == "copy" else "-f"
+    assert project.verdicts(f"test {is_shared} data/big && cd data && python -m strict", link="data") == [
+        "killed"
+    ]
 
 
-def test_a_command_that_installs_the_sandbox_gets_a_warning(project):
+def test_a_command_that_is_allowed_to_install_the_copy_gets_a_warning(project, sandbox):
     python, site = project.write(SEEDED).new_environment(project.elsewhere / "env")
     report = project.mutate(f"pwd > {site}/lab.pth && {python} strict.py")
     assert [m.outcome for m in report.mutations] == ["killed"]
-    assert "pip install -e ." in report.warnings[-1]
+    assert any("pip install -e ." in warning for warning in report.warnings) == (sandbox == "copy")
 
 
 @pytest.mark.heavy

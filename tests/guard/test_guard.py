@@ -68,6 +68,7 @@ def test_an_earlier_result_file_does_not_pass_as_fresh(project):
 def test_only_the_new_part_of_a_growing_file_counts(project):
     script = "test -f log.csv || echo date,f1 > log.csv; echo 2026-01-05,{} >> log.csv"
     record(project, script.format(0.5))
+    project.shell(script.format(0.7))
     assert check(project, script.format(0.6)).code == 1
     assert check(project, script.format(0.5)).code == 0
     (project.root / "log.csv").unlink()

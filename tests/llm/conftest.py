@@ -49,6 +49,7 @@ def server(monkeypatch):
 def cli(project, monkeypatch):
     """Runs a command in this process, so that LiteLLM is imported once for all tests."""
     monkeypatch.chdir(project.root)
+    monkeypatch.setenv("MLREPROMUTATE_ALLOW_WRITE", str(project.elsewhere))
 
     def invoke(*arguments):
         done = CliRunner().invoke(build_app(arguments[0]), list(map(str, arguments)))

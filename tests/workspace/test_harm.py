@@ -3,28 +3,7 @@
 import os
 
 import pytest
-from support import LOOSE, MODEL, SCORE, SEEDED
-
-
-def test_results_behind_a_link_stay_as_they_are(project):
-    saving = "import model\nopen('results/score', 'w').write(str(model.score()))\n"
-    (project.write({"model.py": MODEL, "a.py": saving}).root / "results").symlink_to(project.elsewhere)
-    (project.elsewhere / "score").write_text("as published")
-    (mutation,) = project.mutate("python a.py").mutations
-    assert mutation.evidence.changes and (project.elsewhere / "score").read_text() == "as published"
-
-
-def test_where_a_shell_writes_behind_a_link_the_unmutated_results_are_left(project):
-    (project.write(SEEDED).root / "results").symlink_to(project.elsewhere)
-    report = project.mutate("python loose.py > results/score")
-    assert (project.elsewhere / "score").read_text() == f"accuracy: {SCORE}\n"
-    assert any("score" in warning for warning in report.warnings)
-
-
-def test_removing_a_folder_of_the_real_project_gets_a_warning(project):
-    removal = f"import shutil\nshutil.rmtree({str(project.root / 'out')!r}, ignore_errors=True)\n"
-    project.write({"model.py": MODEL, "a.py": removal + LOOSE, "out/old.txt": "1"})
-    assert any("out" in warning for warning in project.mutate("python a.py").warnings)
+from support import MODEL, SCORE, SEEDED
 
 
 def test_in_place_a_file_that_the_mutant_deletes_comes_back(project):

@@ -7,17 +7,15 @@ import random
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import MODEL, SEEDED
+from support import MODEL, SEEDED, bare_workspace
 
 import mlrepromutate
-from benchmarks.faults import kill_and_recover
+from benchmarks.faults import Round
 from mlrepromutate.model.candidates import Edit
 from mlrepromutate.sources.decoding import decode
 from mlrepromutate.workspace.editing import CannotEdit, EditedFile
-from mlrepromutate.workspace.in_place import Checkout, claimed
+from mlrepromutate.workspace.in_place import claimed
 from mlrepromutate.workspace.journal import Journal
-from mlrepromutate.workspace.sandbox import Sandbox
-from mlrepromutate.workspace.stamps import take_stamps
 
 EDIT = Edit("model.py", MODEL.index("7"), b"7", b"8")
 MUTATED = MODEL.replace("7", "8")
@@ -33,22 +31,15 @@ SAVED_AS = {
 
 @given(st.sampled_from(list(SAVED_AS)), TEXT, TEXT, TEXT, TEXT, st.sampled_from([0o644, 0o444, 0o755]))
 def test_applying_and_undoing_is_exact(tmp_path_factory, encoding, left, old, new, right, mode):
-    root, left = tmp_path_factory.mktemp("project").resolve(), SAVED_AS[encoding] + left
+    root, left = tmp_path_factory.mktemp("work").resolve() / "a/b/c/project", SAVED_AS[encoding] + left
+    root.mkdir(parents=True)
     original = (left + old + right).encode(encoding)
     (root / "a.py").write_bytes(original)
     (root / "a.py").chmod(mode)
     edits = [decode("a.py", original, coding_line=True).edit(len(left), len(left + old), new)]
-    sandbox = Sandbox(
-        root,
-        tmp_path_factory.mktemp("home").resolve() / "0",
-        (),
-        (),
-        {edit.path for edit in edits},
-        lambda: None,
-        take_stamps(root),
-    )
+    sandbox = bare_workspace(root, ["a.py"], tmp_path_factory.mktemp("home").resolve() / "0")
     with claimed(root, pytest.fail):
-        for workspace in (sandbox, Checkout(root, {edit.path for edit in edits}, pytest.fail)):
+        for workspace in (sandbox, bare_workspace(root, ["a.py"])):
             workspace.open()
             file = workspace.root / "a.py"
             with workspace.mutated(edits):
@@ -61,7 +52,9 @@ def test_applying_and_undoing_is_exact(tmp_path_factory, encoding, left, old, ne
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_next_command_recovers_from_a_kill_at_any_moment(tmp_path, seed):
-    assert kill_and_recover(tmp_path, random.Random(seed)).is_intact
+    played = Round(tmp_path.resolve(), random.Random(seed), launcher=[])
+    played.kill_and_recover()
+    assert played.is_intact() and not played.left_a_process
 
 
 def left_mutated(project):
@@ -114,7 +107,7 @@ def test_an_edit_saved_meanwhile_is_kept(project, saved, kept, told):
 
 def test_a_file_that_changed_between_mutants_is_left_alone(project):
     with claimed(project.write(SEEDED).root, pytest.fail):
-        checkout = Checkout(project.root, [EDIT.path], pytest.fail)
+        checkout = bare_workspace(project.root, [EDIT.path])
         project.write({"model.py": MODEL + "# new\n"})
         with pytest.raises(CannotEdit, match="changed"), checkout.mutated([EDIT]):
             pass
@@ -124,7 +117,7 @@ def test_a_file_that_changed_between_mutants_is_left_alone(project):
 def test_a_live_run_is_neither_joined_nor_undone(project):
     with (
         claimed(project.write(SEEDED).root, pytest.fail),
-        Checkout(project.root, [EDIT.path], pytest.fail).mutated([EDIT]),
+        bare_workspace(project.root, [EDIT.path]).mutated([EDIT]),
     ):
         assert project.run("true").refused("locked")
         assert "under way" in project.cli("detect").text

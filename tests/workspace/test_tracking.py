@@ -4,9 +4,9 @@ import random
 import subprocess
 
 import pytest
+from support import bare_workspace
 
 from mlrepromutate.workspace import tracking
-from mlrepromutate.workspace.sandbox import Sandbox
 from mlrepromutate.workspace.stamps import take_stamps
 
 ACTIONS = [
@@ -26,7 +26,7 @@ def files_of(root):
 def test_notifications_agree_with_a_search(project, monkeypatch, seed):
     monkeypatch.setattr(tracking, "LEAST_FILES_FOR_NOTIFICATIONS", 0)
     project.write({f"{folder}/{n}.txt": f"{folder}{n}" for folder in FOLDERS for n in range(2)})
-    sandbox = Sandbox(project.root, project.temp / "0", (), (), (), lambda: None, take_stamps(project.root))
+    sandbox = bare_workspace(project.root, (), project.temp / "0")
     sandbox.open()
     monkeypatch.setattr(tracking, "take_stamps", None)
     chance = random.Random(seed)
@@ -38,8 +38,8 @@ def test_notifications_agree_with_a_search(project, monkeypatch, seed):
             script = action.format(a=a, b=b, out=project.elsewhere)
             subprocess.run(script, shell=True, cwd=sandbox.root, capture_output=True)
         now = take_stamps(sandbox.root)
-        assert sandbox.tree.differences() == {
+        assert sandbox._tree.differences() == {
             p: now.get(p) for p in {*now, *before} if now.get(p) != before.get(p)
         }
-        sandbox.reset()
+        sandbox._reset()
         assert files_of(sandbox.root) == files_of(project.root)

@@ -8,7 +8,6 @@ from msgspec import structs
 
 from mlrepromutate.engine.job import Job
 from mlrepromutate.engine.machines import other_hash_seed
-from mlrepromutate.engine.outside import warn_of_writes
 from mlrepromutate.engine.runner import Runner
 from mlrepromutate.engine.scenario import Ending, Part, Run, Scenario
 from mlrepromutate.model.errors import MLReproMutateError
@@ -50,7 +49,7 @@ class Baseline:
     agreement: Agreement = field(default_factory=Agreement)
     # The values that are no results. They are left out of these runs, and of all that build on `scenario`.
     noise: Noise = field(default_factory=Noise)
-    # Files outside the workspace that every run writes.
+    # Files under --allow-write that every run writes.
     shared_files: frozenset[str] = frozenset()
     # If the scenario was repeated: the run that found what the first one had left.
     on_top: Run | None = None
@@ -126,15 +125,14 @@ def run_baseline(runner: Runner, plain: Scenario) -> Baseline:
     Python gives each plain run a random hash seed. Here they are two fixed ones, so that later runs can
     have the first again.
     """
-    first = replace(plain, looks_outside=True).with_parts(ImportListing())
-    second = replace(plain, looks_outside=True, is_repeated=False, hash_seed=other_hash_seed(1))
+    first = plain.with_parts(ImportListing())
+    second = replace(plain, is_repeated=False, hash_seed=other_hash_seed(1))
     if runner.size > 1 and not (runner.job.options.scheduler or runner.has_costly_copies):
         baseline = _side_by_side(runner, plain, first, second)
     else:
         baseline = _one_after_the_other(runner, plain, first, second)
     if baseline.failure is None:
         report_on_results(runner.job, plain.rules, baseline.shown.results)
-        warn_of_writes(runner.job, baseline.shown.trace.outside_writes, baseline.shared_files)
         _limit_to_what_is_safe(runner, baseline)
     return baseline
 

@@ -74,7 +74,7 @@ def _reasons(
     file: EditedFile, workspace: Workspace, trace: Trace, unseen_folders: list[str]
 ) -> Iterator[str]:
     target, original = workspace.root / file.path, workspace.project / file.path
-    if target.is_file() and editable_part(target) == file.original:
+    if (left := workspace.locate(file.path)).is_file() and editable_part(left) == file.original:
         yield f"the command itself wrote the unmutated {file.path} back; mutate the file that it is made from"
     if str(original) in trace.copies:
         yield (

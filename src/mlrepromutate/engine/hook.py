@@ -22,6 +22,7 @@ from mlrepromutate.execution.trace import Trace, read_trace
 from mlrepromutate.model.candidates import Edit
 from mlrepromutate.model.text import one_line
 from mlrepromutate.results.trackers import PROBE_PARTS, offline_variables
+from mlrepromutate.workspace.bytecode import store_bytecode
 from mlrepromutate.workspace.editing import Workspace
 from mlrepromutate.workspace.scratch import remove, short_path_to
 
@@ -65,10 +66,13 @@ class Hook:
     ) -> float:
         """Sets the next run up, and gives the time at which it begins."""
         parts = {part.module: to_builtins(part, builtin_types=[bytes]) for part in scenario.parts}
+        containment = self._workspace.containment
         settings = {
             "project": str(self._workspace.project),
             "root": str(self._workspace.root),
             "home": str(self._home),
+            "writable": list(map(str, containment.boundary.writable)),
+            "mirrors": str(containment.folder) if containment.has_mirrors else None,
             "not_copied": sorted(self._workspace.not_copied),
             "log": str(self._log),
             "figures": str(self.figures),
@@ -95,6 +99,9 @@ class Hook:
     def trace(self) -> Trace:
         markers = frozenset(marker.name for marker in self._markers.glob("*"))
         return replace(read_trace(self._log), markers=markers)
+
+    def store_bytecode(self) -> None:
+        store_bytecode(self._folder / "bytecode")
 
     def calls(self) -> Calls:
         return logged_calls(self._call_log)
@@ -144,7 +151,7 @@ class Hook:
             NO_VERDICT_VARIABLE: str(self._no_verdict),
             TERMS_VARIABLE: str(self._call_terms),
         }
-        return {**variables, **self._workspace.variables, **dict(scenario.variables), **own}
+        return {**variables, **self._workspace.containment.variables, **dict(scenario.variables), **own}
 
     def command(self, command: str) -> str:
         """Absolute paths into the project lead to the workspace, and PYTHONPATH keeps the probe."""
@@ -165,7 +172,7 @@ class Hook:
 
     def _scripts_set_search_path(self) -> bool:
         scripts = [
-            self._workspace.root / path for path in self._workspace.stamps if _SCRIPT_NAME.search(path)
+            self._workspace.root / path for path in self._workspace.paths() if _SCRIPT_NAME.search(path)
         ]
         return any(os.access(s, os.R_OK) and s.is_file() and b"PYTHONPATH" in s.read_bytes() for s in scripts)
 

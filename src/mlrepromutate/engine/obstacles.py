@@ -1,5 +1,6 @@
 """Why a run may say nothing about its scenario, however it ended."""
 
+import tempfile
 from collections.abc import Collection
 
 from mlrepromutate.engine.scenario import Run
@@ -22,7 +23,7 @@ def obstacle_of(run: Run, command: str, no_verdict: str | None, changed: Collect
         example = ", as happens when memory runs out" if name == "SIGKILL" else ""
         return f"the command was ended by {name} from outside{example}"
     if not execution.passed and any(text in execution.stderr + execution.stdout for text in _FULL_DISK):
-        return "the disk was full"
+        return f"a disk was full; what a run writes goes to the temporary folder, {tempfile.gettempdir()}"
     if used := [path for path in sorted(changed) if _may_have_read(run, command, path)]:
         return f"{used[0]} was changed after the start, so this run saw another project than the baseline"
     return None

@@ -12,12 +12,9 @@ from mlrepromutate.execution.platform import usable_cores
 from mlrepromutate.model.events import Notice
 from mlrepromutate.model.text import some_of
 from mlrepromutate.results.compare import Expectation
-from mlrepromutate.workspace.in_place import Checkout
-from mlrepromutate.workspace.sandbox import Sandbox
-from mlrepromutate.workspace.scratch import sandbox_home
-from mlrepromutate.workspace.stamps import Stamps, take_stamps
+from mlrepromutate.workspace.opening import WorkspaceRequest, open_workspaces
 
-# Each worker costs a copy of the project, which more of them rarely pay back.
+# Each worker costs a warm interpreter, and may cost a copy of the project, which more rarely pay back.
 _MOST_DEFAULT_JOBS = 16
 
 
@@ -49,41 +46,28 @@ class LocalPool:
 
 @contextmanager
 def local_pool(job: Job, targets: Collection[str], most: int) -> Iterator[LocalPool]:
-    with sandbox_home() as home, ExitStack() as cleanup:
-        if job.options.execution_mode == "in-place":
-            workers = [LocalWorker(job, Checkout(job.root, targets, job.warn), home, "0", targets)]
-            cleanup.callback(_warn_of_mutant_outputs, job, workers[0])
-            seconds = 0.0
-        else:
-            at_start = take_stamps(job.root)
-            sizes = _copied_sizes(job, at_start)
-            workers = _sandbox_workers(job, targets, most, home, at_start, sum(sizes))
-            seconds = len(sizes) * _SECONDS_PER_FILE + sum(sizes) * _SECONDS_PER_BYTE
+    request = WorkspaceRequest(job.root, job.options, targets, job.stop.check, job.warn)
+    with open_workspaces(request) as workspaces, ExitStack() as cleanup:
+        if workspaces.why_no_overlays:
+            job.emit(Notice(f"Overlays are not used: {workspaces.why_no_overlays}.", "detail"))
+        sizes = workspaces.copied_sizes()
+        count = _how_many_workers(job, most, workspaces.home, sum(sizes))
+        workers = [LocalWorker(job, workspaces, str(number), targets) for number in range(count)]
         for worker in workers:
             cleanup.callback(worker.close)
-        yield LocalPool(workers, seconds)
+        cleanup.callback(_warn_of_mutant_outputs, job, workers[0])
+        yield LocalPool(workers, len(sizes) * _SECONDS_PER_FILE + sum(sizes) * _SECONDS_PER_BYTE)
 
 
-def _sandbox_workers(
-    job: Job, targets: Collection[str], most: int, home: Path, at_start: Stamps, copied_bytes: int
-) -> list[LocalWorker]:
+def _how_many_workers(job: Job, most: int, home: Path, copied_bytes: int) -> int:
     options = job.options
-    wanted = 1 if options.plain else min(options.jobs or min(usable_cores(), _MOST_DEFAULT_JOBS), most)
-    size = max(1, min(wanted, int(shutil.disk_usage(home).free * 0.8 / max(1, copied_bytes))))
-    if size < wanted:
-        job.emit(Notice(f"Running {size} at a time: the temporary folder has room for no more copies."))
-    workers = []
-    for name in map(str, range(size)):
-        sandbox = Sandbox(
-            job.root, home / name, options.exclude, options.link, targets, job.stop.check, at_start
-        )
-        workers.append(LocalWorker(job, sandbox, home, name, targets))
-    return workers
-
-
-def _copied_sizes(job: Job, stamps: Stamps) -> list[int]:
-    not_copied = tuple(f"{path}/" for path in (*job.options.exclude, *job.options.link))
-    return [stamp.size for path, stamp in stamps.items() if not f"{path}/".startswith(not_copied)]
+    if options.plain or options.execution_mode == "in-place":
+        return 1
+    wanted = min(options.jobs or min(usable_cores(), _MOST_DEFAULT_JOBS), most)
+    count = max(1, min(wanted, int(shutil.disk_usage(home).free * 0.8 / max(1, copied_bytes))))
+    if count < wanted:
+        job.emit(Notice(f"Running {count} at a time: the temporary folder has room for no more copies."))
+    return count
 
 
 def _warn_of_mutant_outputs(job: Job, worker: LocalWorker) -> None:

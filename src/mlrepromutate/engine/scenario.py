@@ -64,8 +64,6 @@ class Scenario:
     environment: Resolution | None = None
     # What the probe holds, changes or watches, in the order in which the parts are installed.
     parts: tuple[Part, ...] = ()
-    # Also looks for writes outside the workspace that the probe cannot see, such as a shell's.
-    looks_outside: bool = False
 
     rules: ReadingRules = field(default_factory=ReadingRules)
     # A run whose results differ from these fails.

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +15,12 @@ from mlrepromutate.engine.endings import EndingWatch
 from mlrepromutate.engine.hook import Hook
 from mlrepromutate.engine.job import Job
 from mlrepromutate.engine.obstacles import obstacle_of
-from mlrepromutate.engine.outside import outside_stamps, warn_of_installs
+from mlrepromutate.engine.outside import (
+    AllowedWrites,
+    refused_write,
+    warn_of_installs,
+    without_copies_outside,
+)
 from mlrepromutate.engine.scenario import Run, Scenario
 from mlrepromutate.execution.forks import CannotFork, WarmInterpreter
 from mlrepromutate.execution.platform import shell_arguments
@@ -26,7 +32,9 @@ from mlrepromutate.model.report import Execution
 from mlrepromutate.results.appending import Before, files_before, grown_files
 from mlrepromutate.results.reader import Outputs, ResultSet, read_outputs
 from mlrepromutate.workspace.editing import CannotEdit, EditedFile, Workspace
-from mlrepromutate.workspace.stamps import Differences, written_files
+from mlrepromutate.workspace.opening import Workspaces
+from mlrepromutate.workspace.scratch import is_full, no_room
+from mlrepromutate.workspace.stamps import Stamps
 
 if TYPE_CHECKING:
     from mlrepromutate.execution.environments import Environments
@@ -55,15 +63,15 @@ class Worker(Protocol):
 class LocalWorker:
     host = "this machine"
 
-    def __init__(
-        self, job: Job, workspace: Workspace, home: Path, name: str, targets: Collection[str]
-    ) -> None:
-        self._job, self.workspace, self._home = job, workspace, home
-        self._hook = Hook(workspace, home, name, targets, job.options.max_calls)
+    def __init__(self, job: Job, workspaces: Workspaces, name: str, targets: Collection[str]) -> None:
+        self._job, self._workspaces, self._name = job, workspaces, name
+        self.workspace = workspaces.new(name)
+        self._hook = Hook(self.workspace, workspaces.home, name, targets, job.options.max_calls)
         self._warm: tuple[WarmInterpreter, Scenario] | None = None
         self._site_folders: set[str] = set()
         self._prefixes: dict[Resolution, Path] = {}
         self._is_open = False
+        self._cleanup = ExitStack()
         # The files in the project itself that were last written under an edit.
         self.mutant_outputs: set[str] = set()
 
@@ -79,10 +87,9 @@ class LocalWorker:
 
     def resolve(self, manifest: str, edits: Sequence[Edit]) -> Resolution:
         """Also builds the environment, so that Unresolvable is raised here and not in a run."""
-        self._open()
-        with self.workspace.mutated(edits):
-            resolution = self._environments.resolve(self.workspace.root, manifest)
-            self._prefix(resolution)
+        with self._copy.mutated(edits):
+            resolution = self._environments.resolve(self._copy.root, manifest)
+            self._prefixes[resolution] = self._environments.build(self._copy.root, resolution)
         return resolution
 
     def warm_up(self, scenario: Scenario, modules: Modules) -> None:
@@ -102,28 +109,29 @@ class LocalWorker:
 
     def close(self) -> None:
         self.cool_down()
-        self.workspace.tree.close()
-        warn_of_installs(self._job, self._site_folders, self._home)
+        self._cleanup.close()
+        warn_of_installs(self._job, self._site_folders, self._workspaces.home)
 
     def _open(self) -> None:
         if not self._is_open:
+            self._cleanup.callback(self.workspace.close)
             self.workspace.open()
             self._hook.install()
             self._is_open = True
 
     def _run_again(self, scenario: Scenario, files: list[EditedFile], first: Run) -> Run:
-        second = self._run_once(scenario, files, self.workspace.tree.differences(), first.written)
+        second = self._run_once(scenario, files, self.workspace.written(), first.written)
         return replace(second, earlier=first)
 
     def _run_once(
         self,
         scenario: Scenario,
         files: list[EditedFile],
-        before: Differences,
+        before: Stamps,
         may_grow: Collection[str],
     ) -> Run:
         """Of the files in `may_grow`, only what the run adds is read."""
-        root, began = self.workspace.root, self._hook.prepare(scenario, [file.path for file in files])
+        root, began = self.workspace.run_folder, self._hook.prepare(scenario, [file.path for file in files])
         earlier = files_before(root, may_grow)
 
         def grown() -> dict[str, Before]:
@@ -136,15 +144,19 @@ class LocalWorker:
         watch = None
         if scenario.ending:
             watch = EndingWatch(scenario.ending, scenario.expected, lambda: read(self._written(before), True))
-        outside = self._outside_stamps(scenario)
+        allowed = AllowedWrites(self._workspaces.allowed, self._workspaces.home)
         try:
             (execution, peak_memory, gpu), is_forked = self._execute(scenario, watch)
         finally:
             written = self._note_written(scenario, before)
         trace = self._hook.trace()
         self._site_folders |= trace.site_folders
-        unseen = {path for path, _ in outside.items() ^ self._outside_stamps(scenario).items()}
-        trace = replace(trace, outside_writes=trace.outside_writes | unseen)
+        self._hook.store_bytecode()
+        refused = refused_write(execution, trace.outside_writes, self.workspace)
+        if refused:
+            # The traceback would look like a fault of the project's, and the obstacle says all.
+            execution = structs.replace(execution, stderr=execution.stderr.rstrip().rpartition("\n")[2])
+        trace = replace(trace, outside_writes=allowed.written(trace.outside_writes))
         self.workspace.note_run(trace.read | trace.executed, written)
         was_cut_short = execution.return_code is None and not execution.timed_out
         if was_cut_short:
@@ -153,6 +165,7 @@ class LocalWorker:
                 execution, return_code=None if has_stalled else 0, timed_out=has_stalled
             )
         results = read(written, was_cut_short) if execution.passed else ResultSet()
+        results = without_copies_outside(results, written, scenario.rules)
         run = Run(
             execution,
             results.without_growth_in(trace.rewritten, scenario.rules),
@@ -168,6 +181,7 @@ class LocalWorker:
             foreign_python=foreign_python(trace, self._prefix(scenario.environment)),
         )
         obstacle = obstacle_of(run, scenario.command, self._hook.no_verdict(), self._changed_meanwhile())
+        obstacle = no_room() if is_full(self._workspaces.home) else refused or obstacle
         return _compared(replace(run, obstacle=obstacle), scenario)
 
     def _execute(self, scenario: Scenario, watch: EndingWatch | None) -> tuple[Finished, bool]:
@@ -179,6 +193,7 @@ class LocalWorker:
         try:
             if self._warm and _can_fork_from(self._warm[1], scenario):
                 try:
+                    self.workspace.containment.prepare()
                     limit = min(scenario.timeout, self._warm[1].timeout)
                     return self._warm[0].run(supervision._replace(timeout=limit)), True
                 except CannotFork as reason:
@@ -195,13 +210,25 @@ class LocalWorker:
             from mlrepromutate.execution.environments import activated
 
             variables = activated(variables, prefix)
-        arguments = shell_arguments(self._hook.command(scenario.command))
+        shell = shell_arguments(self._hook.command(scenario.command))
+        arguments = [*self.workspace.containment.prepare(), *shell]
         return arguments, self.workspace.root, self._hook.environment(scenario, variables)
 
     def _prefix(self, environment: Resolution | None) -> Path | None:
         if environment and environment not in self._prefixes:
-            self._prefixes[environment] = self._environments.build(self.workspace.root, environment)
+            self._prefixes[environment] = self._environments.build(self._copy.root, environment)
         return self._prefixes[environment] if environment else None
+
+    @cached_property
+    def _copy(self) -> Workspace:
+        """Resolvers and build backends work outside any run, and so need a copy of the project."""
+        self._open()
+        if self.workspace.root == self.workspace.store:
+            return self.workspace
+        copy = self._workspaces.new_copy(f"{self._name}-copy")
+        self._cleanup.callback(copy.close)
+        copy.open()
+        return copy
 
     @cached_property
     def _environments(self) -> "Environments":
@@ -210,23 +237,19 @@ class LocalWorker:
 
         return Environments(self._job.options.python, self._job.options.resolver, self._job.stop)
 
-    def _outside_stamps(self, scenario: Scenario) -> dict[str, int]:
-        if not scenario.looks_outside:
-            return {}
-        return outside_stamps(self._hook.command(scenario.command), self.workspace, self._home)
+    def _written(self, before: Stamps) -> list[str]:
+        new = [path for path, stamp in self.workspace.written().items() if stamp != before.get(path)]
+        return sorted(path for path in new if not self._job.is_own_output(path))
 
-    def _written(self, before: Differences) -> list[str]:
-        written = written_files(before, self.workspace.tree.differences())
-        return [path for path in written if not self._job.is_own_output(path)]
-
-    def _note_written(self, scenario: Scenario, before: Differences) -> list[str]:
+    def _note_written(self, scenario: Scenario, before: Stamps) -> list[str]:
         written = self._written(before)
-        if written and self.workspace.root == self.workspace.project:
-            self._job.emit(FilesWritten(tuple(written)))
+        real = [path for path in written if self.workspace.locate(path).is_relative_to(self._job.root)]
+        if real and self.workspace.is_in_place:
+            self._job.emit(FilesWritten(tuple(real)))
             if scenario.edits:
-                self.mutant_outputs.update(written)
+                self.mutant_outputs.update(real)
             else:
-                self.mutant_outputs.difference_update(written)
+                self.mutant_outputs.difference_update(real)
         return written
 
     def _changed_meanwhile(self) -> set[str]:

@@ -72,8 +72,8 @@ def check(session: Session, settings: CheckSettings) -> GuardCheck:
 
 
 def _run(session: Session, guard: Guard, scenario: Scenario) -> Run:
-    mode = "sandbox" if guard.needs_a_sandbox else "in-place"
-    options = structs.replace(_with_paths_of(guard, session.options), execution_mode=mode)
+    options = _with_paths_of(guard, session.options)
+    options = structs.replace(options, command=scenario.command, execution_mode="sandbox")
     with session.under(options) as its_session:
         [run] = its_session.run_plainly([scenario])
     if run.obstacle:

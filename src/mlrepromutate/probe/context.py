@@ -107,5 +107,9 @@ class Context:
             return path
         return os.path.normpath(os.path.join(self.root, relative))
 
+    def is_writable(self, real: str) -> bool:
+        """Whether writes to this path, which leads through no link, are real."""
+        return any(inside(real, folder.rstrip(os.sep)) is not None for folder in self.settings["writable"])
+
     def is_not_copied(self, relative: str) -> bool:
         return any(inside(relative, kept) is not None for kept in self.settings["not_copied"])

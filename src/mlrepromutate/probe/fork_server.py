@@ -21,6 +21,13 @@ def serve(context: Context, descriptor: int) -> None:
     channel = socket.socket(fileno=descriptor)
     channel.set_inheritable(False)
     refusal = _preload(context)
+    # Under overlays, each fork gets new ones, and has to find its working folder again in them.
+    folder = os.getcwd() if "MLREPROMUTATE_WAY_BACK" in os.environ else None
+    if folder is not None:
+        try:
+            __import__("enclosure", globals(), level=1)
+        except ImportError:
+            refusal = "this Python has no ctypes, which a fork needs to get its own sandbox"
     _flush()
     channel.send((refusal or f"ready {os.getpid()}").encode(errors="replace"))
     # Collections would touch, and so copy, every page that a fork shares with this process.
@@ -33,7 +40,7 @@ def serve(context: Context, descriptor: int) -> None:
         pid = os.fork()
         if pid == 0:
             channel.close()
-            _become_a_run(context, *pipes)
+            _become_a_run(context, folder, *pipes)
             return
         for pipe in pipes:
             os.close(pipe)
@@ -63,11 +70,15 @@ def _preload(context: Context) -> str | None:
     return None
 
 
-def _become_a_run(context: Context, stdout: int, stderr: int) -> None:
+def _become_a_run(context: Context, folder: str | None, stdout: int, stderr: int) -> None:
     os.setsid()
     for pipe, standard in ((stdout, 1), (stderr, 2)):
         os.dup2(pipe, standard)
         os.close(pipe)
+    if folder is not None:
+        from .enclosure import enter_again
+
+        enter_again(folder)
     before_the_fork = context.logged
     context.load()
     for record in before_the_fork:

@@ -51,6 +51,7 @@ def install(context: Context, _settings: None) -> None:
     _redirect_imports(context)
     _adapt_imports(context)
     _bypass_bytecode(context, is_uncached)
+    _hand_over_bytecode(context)
     context.after_import(
         "_pytest.assertion.rewrite", lambda module: _bypass_pytest_bytecode(module, is_uncached)
     )
@@ -117,6 +118,18 @@ def _bypass_bytecode(context: Context, is_uncached: Callable[[str], bool]) -> No
         return get_code(loader, name)
 
     machinery.SourceFileLoader.get_code = get_current_code
+
+
+def _hand_over_bytecode(context: Context) -> None:
+    """The tool stores it after the run. Otherwise every run would compile torch anew."""
+    set_data = machinery.SourceFileLoader.set_data
+
+    def set_data_twice(loader: Any, path: str, data: bytes, **mode: Any) -> None:
+        set_data(loader, path, data, **mode)
+        if "-packages/" in path or path.startswith(f"{sys.base_prefix}/lib/python"):
+            set_data(loader, f"{context.folder}/bytecode{context.real(path)}", data, **mode)
+
+    machinery.SourceFileLoader.set_data = set_data_twice
 
 
 def _bypass_pytest_bytecode(rewrite: Any, is_uncached: Callable[[str], bool]) -> None:

@@ -1,7 +1,7 @@
-"""Keeps writes from passing through a link that leads out of the sandbox.
+"""Lets Python write through a link of a copied sandbox or of a mirror, where the kernel would refuse it.
 
-Just before a write, each such link on its way is replaced: a folder by a real one that holds links to its
-entries, and a file by a copy. The program sees the same content, and the real files stay as they are.
+Just before a write, each link on its way that leads to the real files is replaced: a folder by a real one
+that holds links to its entries, and a file by a copy. The program sees the same content as before.
 """
 
 from __future__ import annotations
@@ -15,13 +15,13 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-# Beyond these, the write goes through, and is reported.
+# Beyond these, the link stays, and the write is refused.
 _MOST_ENTRIES = 20_000
 _MOST_COPIED_BYTES = 500_000_000
 
 
 def install(context: Context, _settings: None) -> None:
-    if context.root == context.project:
+    if context.settings["mirrors"] is None:
         return
 
     def on_open(path: Any, _mode: Any, flags: int) -> None:
@@ -40,6 +40,8 @@ def install(context: Context, _settings: None) -> None:
     context.on_event("open", on_open)
     context.on_event("sqlite3.connect", lambda path: _detach(context, path))
     context.on_event("os.mkdir", lambda path, *rest: None if os.path.isdir(path) else on_entry(path, *rest))
+    for event in ("os.chmod", "os.truncate", "os.utime"):
+        context.on_event(event, lambda path, *_: _detach(context, path))
     context.on_event("os.remove", on_entry)
     context.on_event("os.rmdir", on_entry)
     context.on_event("os.rename", on_rename)
@@ -49,19 +51,13 @@ def install(context: Context, _settings: None) -> None:
 
 def _detach(context: Context, path: Any, keeps_content: bool = True) -> None:
     absolute = os.path.abspath(os.fsdecode(path))
-    below_home = inside(absolute, context.home)
-    if (
-        not below_home
-        or "__pycache__" in absolute
-        or inside(context.real(absolute), context.home) is not None
-    ):
+    place = context.settings["mirrors"]
+    relative = inside(absolute, place)
+    if not relative or "__pycache__" in absolute or context.is_writable(context.real(absolute)):
         return
-    if context.is_not_copied(inside(absolute, context.root) or "/"):
-        return  # The user asked for these writes to be real.
-    place = context.home
-    for name in below_home.split("/"):
+    for name in relative.split("/"):
         place = os.path.join(place, name)
-        if os.path.islink(place) and inside(os.path.realpath(place), context.home) is None:
+        if os.path.islink(place) and not context.is_writable(os.path.realpath(place)):
             _replace_link(place, keeps_content)
     context.forget_paths()
 

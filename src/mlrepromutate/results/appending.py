@@ -6,6 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from mlrepromutate.workspace.run_folder import Folder
+
 _COMPARED_BYTES = 1 << 16
 _MOST_JSON_BYTES = 4_000_000
 _MOST_JSON_FILES = 20
@@ -20,13 +22,13 @@ class Before(NamedTuple):
     data: object = None
 
 
-def files_before(root: Path, paths: Iterable[str]) -> dict[str, Before]:
+def files_before(root: Folder, paths: Iterable[str]) -> dict[str, Before]:
     paths = sorted(paths, key=lambda path: (path.count("/"), path))
     parsed = [path for path in paths if path.endswith(".json")][:_MOST_JSON_FILES]
     return {path: _state(root / path, path in parsed) for path in paths}
 
 
-def grown_files(root: Path, earlier: Mapping[str, Before], known: Collection[str]) -> dict[str, Before]:
+def grown_files(root: Folder, earlier: Mapping[str, Before], known: Collection[str]) -> dict[str, Before]:
     """Those that a run added to. The `known` ones have been seen to grow before."""
     grown = {}
     for path, before in earlier.items():

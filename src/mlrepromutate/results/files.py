@@ -9,7 +9,7 @@ import re
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import BinaryIO
 
 from mlrepromutate.model.text import LEFT_OUT
@@ -23,6 +23,7 @@ from mlrepromutate.results.rules import ReadingRules
 from mlrepromutate.results.series import NamedValues, named
 from mlrepromutate.results.structures import json_values, read_structure, yaml_values
 from mlrepromutate.sources.decoding import decode
+from mlrepromutate.workspace.run_folder import Folder, holds_a_path_of, with_lasting_paths
 
 _TEXT_SUFFIXES = {"", ".txt", ".log", ".out", ".err", ".md", ".rst", ".tex", ".dat", ".toml", ".ini"}
 _DATA_SUFFIXES = {".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".ipynb"}
@@ -47,7 +48,7 @@ def head_and_tail_of(file: BinaryIO, start: int, limit: int) -> tuple[bytes, boo
 
 
 class FileReader:
-    def __init__(self, root: Path, rules: ReadingRules, check_stop: Callable[[], None]) -> None:
+    def __init__(self, root: Folder, rules: ReadingRules, check_stop: Callable[[], None]) -> None:
         self._root, self._rules, self._check_stop = root, rules, check_stop
         # Files of text that were not read whole.
         self.too_large: list[str] = []
@@ -137,7 +138,7 @@ class FileReader:
         content, is_whole = head_and_tail_of(file, start, limit)
         if content.startswith((b"%PDF", b"%!PS", b"<")) and is_whole:
             return hashed(_EMBEDDED_DATE.sub(b"", self._without_root(content)))
-        if os.fsencode(self._root) in content:
+        if holds_a_path_of(self._root, content):
             return (
                 None  # Such as a checkpoint that keeps its options: it differs in every copy of the project.
             )
@@ -160,7 +161,7 @@ class FileReader:
         return HASH_PREFIX + digest.hexdigest()[:16]
 
     def _without_root(self, content: bytes) -> bytes:
-        return content.replace(os.fsencode(self._root) + b"/", b"/project/")
+        return with_lasting_paths(content, self._root)
 
 
 def _notebook_output(text: str) -> str:

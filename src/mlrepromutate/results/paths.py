@@ -4,10 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from pathlib import Path
 
 from mlrepromutate.results.masks import DATE, RANDOM_ID
 from mlrepromutate.results.tracker_files import tracker_of
+from mlrepromutate.workspace.run_folder import Folder
 
 GUARD_FILE = "mlrepromutate.guard.json"
 
@@ -35,7 +35,7 @@ _WILDCARDS = re.compile(r"\*(?:[-_.]?\*)+")
 _NUMBERED = re.compile(r"(?<![a-z])((?:version|run|exp|job|pid|seed)[-_=]?)\d+", re.I)
 
 
-def with_lasting_names(root: Path, written: Sequence[str]) -> Iterator[tuple[str, str]]:
+def with_lasting_names(root: Folder, written: Sequence[str]) -> Iterator[tuple[str, str]]:
     """Each path with its lasting name. Files that share a name are numbered in their order."""
     repeats: Counter[str] = Counter()
     for name, *_, path in sorted(_in_order(root, path) for path in written):
@@ -72,7 +72,7 @@ def holds_results(path: str) -> bool:
     return not (_NO_RESULTS.search(path) or re.search(r"(?:^|/)\d+/meta\.yaml$", path))
 
 
-def _in_order(root: Path, path: str) -> tuple[str, int, int, str]:
+def _in_order(root: Folder, path: str) -> tuple[str, int, int, str]:
     undated = _DATED.sub("*", path)
     name, random_parts = _RANDOM.subn("*", undated)
     # An id that happens to have only digits is read as a part of the date before it.

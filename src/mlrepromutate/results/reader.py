@@ -22,6 +22,7 @@ from mlrepromutate.results.readings import WHOLE, Reading, Results, is_summary, 
 from mlrepromutate.results.rules import ReadingRules
 from mlrepromutate.results.series import Curve, NamedValues, named
 from mlrepromutate.results.tracker_files import read_tracker_file, tracker_in
+from mlrepromutate.workspace.run_folder import Folder, with_lasting_paths
 
 MOST_PRINTED_BYTES = 8_000_000
 _MOST_FILES_OF_A_KIND = 500
@@ -35,10 +36,10 @@ _MOST_CURVES = 50
 class Outputs(NamedTuple):
     """Where a run left what it printed and wrote."""
 
-    root: Path
+    root: Folder
     stdout: Path
     stderr: Path
-    # Relative to the root.
+    # By the names under which the root finds them.
     written: Sequence[str]
     # Where the probe put the data of figures.
     figures: Path
@@ -120,7 +121,7 @@ class _OutputReader:
         self._read_trackers(trackers)
         drawn = self._read_figures()
         written = [path for path in self._outputs.written if path not in trackers]
-        written = [path for path in written if drawn.isdisjoint([path, os.path.splitext(path)[0]])]
+        written = [path for path in written if not _is_among(drawn, path, root)]
         self._read_files([path for path in written if grows(path) or not self._rules.only_growing])
         return structs.replace(self._found, unread=tuple(self._unread), large_files=tuple(self._large_files))
 
@@ -138,7 +139,8 @@ class _OutputReader:
 
     def _printed(self, file: Path) -> list[Reading]:
         with file.open("rb") as stream:
-            text = head_and_tail_of(stream, 0, MOST_PRINTED_BYTES)[0].decode(errors="replace")
+            content = head_and_tail_of(stream, 0, MOST_PRINTED_BYTES)[0]
+        text = with_lasting_paths(content, self._outputs.root).decode(errors="replace")
         if LEFT_OUT in text:
             self._unread.append(
                 f"The command printed more than {MOST_PRINTED_BYTES // 10**6} MB to {file.name}, and only "
@@ -146,7 +148,6 @@ class _OutputReader:
             )
         if self._rules.only_growing:
             text = text.rpartition("\n")[0]
-        text = text.replace(f"{self._outputs.root}/", "/project/")
         return list(read_text(text, "printed value", self._rules, self._check_stop))
 
     def _read_trackers(self, trackers: Mapping[str, str]) -> None:
@@ -164,7 +165,7 @@ class _OutputReader:
 
     def _read_figures(self) -> set[str]:
         """Gives the files to which they were saved, whose pixels are no results."""
-        folder, root = self._outputs.figures, self._outputs.root
+        folder = self._outputs.figures
         for number, file in enumerate([] if self._rules.only_growing else sorted(folder.glob("*.npz")), 1):
             try:
                 readings = _figure_readings(file.read_bytes())
@@ -176,7 +177,7 @@ class _OutputReader:
             self._add(self._named(r.labelled(f"figure {number}: {r.label}") for r in readings), None)
         with suppress(OSError):
             drawn = os.fsdecode((folder / "drawn").read_bytes()).split("\0")
-            return {os.path.relpath(path, root) for path in drawn if path}
+            return set(filter(None, drawn))
         return set()
 
     def _read_files(self, paths: list[str]) -> None:
@@ -228,6 +229,13 @@ class _OutputReader:
             if count % _READINGS_BETWEEN_CHECKS == 0:
                 self._check_stop()
             yield reading
+
+
+def _is_among(drawn: Collection[str], path: str, root: Folder) -> bool:
+    """`drawn` has absolute paths as the run spelled them. Matplotlib adds the suffix to one without."""
+    name, suffix = os.path.basename(path), os.path.splitext(path)[1]
+    spellings = (spelling for saved in drawn for spelling in (saved, saved + suffix))
+    return any(root / spelling == root / path for spelling in spellings if spelling.endswith(name))
 
 
 def _in_file(file: str, found: NamedValues) -> NamedValues:

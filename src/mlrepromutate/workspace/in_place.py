@@ -1,18 +1,21 @@
 """Mutating the checkout itself: one run at a time, every edit journaled."""
 
 import os
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from mlrepromutate.model.candidates import PlacedFile
 from mlrepromutate.model.errors import MLReproMutateError
 from mlrepromutate.sources.large_files import editable_part, is_large
 from mlrepromutate.sources.listing import STATE_FOLDER
+from mlrepromutate.workspace.containment import Containment
 from mlrepromutate.workspace.editing import CannotEdit, EditedFile, Workspace
 from mlrepromutate.workspace.journal import Journal
-from mlrepromutate.workspace.stamps import Stamps, is_tool_cache, stamp_of
+from mlrepromutate.workspace.stamps import Differences, Stamps, is_tool_cache, stamp_of
+from mlrepromutate.workspace.tracking import TrackedTree
 
 Warn = Callable[[str], None]
 
@@ -70,27 +73,44 @@ def _undo_leftovers(journal: Journal, warn: Warn) -> None:
 class Checkout(Workspace):
     """The project itself. Whoever edits it holds the claim."""
 
-    def __init__(self, project: Path, targets: Iterable[str], warn: Warn) -> None:
-        super().__init__(project, project)
+    is_in_place = True
+
+    def __init__(self, containment: Containment, targets: Iterable[str], warn: Warn) -> None:
+        project = containment.boundary.project
+        super().__init__(containment, project, project)
+        # Another machine may write here too, which no notification would tell.
+        self._tree = TrackedTree(project, may_use_notifications=False)
         self._warn, self._journal = warn, Journal(project)
         self._originals = {path: editable_part(project / path) for path in targets}
         # The files that the first run only read, as they were then.
         self._inputs: Stamps | None = None
 
     def open(self) -> None:
-        self.reset()
+        self._reset()
+
+    def paths(self) -> Collection[str]:
+        return self._tree.stamps
+
+    def _differences(self) -> Differences:
+        return self._tree.differences()
+
+    @contextmanager
+    def _placed(self, files: Sequence[PlacedFile]) -> Iterator[None]:
+        if files:
+            raise CannotEdit("files can be replaced or left out only in a sandbox, not in place")
+        yield
 
     def note_run(self, read: Collection[str], written: Collection[str]) -> None:
         if self._inputs is None:
-            only_read = (set(read) & self.stamps.keys()) - set(written)
-            self._inputs = {path: self.stamps[path] for path in only_read if not is_tool_cache(path)}
+            only_read = (set(read) & self._tree.stamps.keys()) - set(written)
+            self._inputs = {path: self._tree.stamps[path] for path in only_read if not is_tool_cache(path)}
         for path in self._inputs.keys() - self._originals.keys():
             file = self.root / path
             if not os.path.lexists(file) or stamp_of(file.lstat()) != self._inputs[path]:
                 self.changed_meanwhile.add(path)
 
-    def reset(self) -> None:
-        self.tree.start()
+    def _reset(self) -> None:
+        self._tree.start()
         for path in self._originals.keys() & (self._inputs or {}).keys():
             if not (self.root / path).is_file() or editable_part(self.root / path) != self._originals[path]:
                 self.changed_meanwhile.add(path)
@@ -112,7 +132,7 @@ class Checkout(Workspace):
                 self._journal.apply(files)
             except OSError as error:
                 raise CannotEdit(f"the mutant could not be written: {error}") from error
-            self.stamps.update({file.path: stamp_of((self.root / file.path).lstat()) for file in files})
+            self._tree.stamps.update({file.path: stamp_of((self.root / file.path).lstat()) for file in files})
             yield
         finally:
             warnings = self._journal.undo().warnings

@@ -11,7 +11,8 @@ import msgspec
 from mlrepromutate.model.errors import MLReproMutateError
 from mlrepromutate.sources.listing import STATE_FOLDER
 from mlrepromutate.workspace.atomic import TEMPORARY_SUFFIX, write_atomically
-from mlrepromutate.workspace.editing import EditedFile, drop_bytecode, is_directly_in
+from mlrepromutate.workspace.bytecode import drop_bytecode
+from mlrepromutate.workspace.editing import EditedFile, is_directly_in
 
 FORMAT_VERSION = 1
 

@@ -1,5 +1,6 @@
 """The temporary folder of one run, which holds its sandboxes."""
 
+import errno
 import os
 import platform
 import shutil
@@ -11,23 +12,42 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from mlrepromutate.model.errors import MLReproMutateError
+
 _PREFIX = "mlrepromutate-"
 _LOCK, _IN_USE = "lock", "in-use"
 # A socket's path holds about 100 bytes, and multiprocessing adds 32 to TMPDIR for its own.
 _LONGEST_HOME = 56
 _SHORT_FOLDER = Path("/tmp")
+_LEAST_FREE_BYTES = 1 << 16
 
 
 @contextmanager
 def sandbox_home() -> Iterator[Path]:
     _remove_abandoned()
-    home = Path(tempfile.mkdtemp(prefix=_PREFIX)).resolve()
-    with _locked_then_removed(home, blocking=True):
-        (home / _IN_USE).write_text(platform.node())
-        if len(os.fsencode(home)) > _LONGEST_HOME:
-            with suppress(OSError):
-                (_SHORT_FOLDER / home.name).symlink_to(home)
-        yield home
+    try:
+        home = Path(tempfile.mkdtemp(prefix=_PREFIX)).resolve()
+        with _locked_then_removed(home, blocking=True):
+            (home / _IN_USE).write_text(platform.node())
+            if len(os.fsencode(home)) > _LONGEST_HOME:
+                with suppress(OSError):
+                    (_SHORT_FOLDER / home.name).symlink_to(home)
+            yield home
+    except OSError as error:
+        # A failed write names no file. One that does may be about another disk.
+        files = [str(file) for file in (error.filename, error.filename2) if file]
+        is_about_it = not files or any(_PREFIX in file for file in files)
+        if error.errno in (errno.ENOSPC, errno.EDQUOT) and is_about_it:
+            raise MLReproMutateError(no_room()) from error
+        raise
+
+
+def no_room() -> str:
+    return f"the temporary folder {tempfile.gettempdir()} is full; make room there, or set TMPDIR to another"
+
+
+def is_full(home: Path) -> bool:
+    return shutil.disk_usage(home).free < _LEAST_FREE_BYTES
 
 
 def short_path_to(home: Path) -> Path:
@@ -40,12 +60,19 @@ def remove(path: Path) -> None:
     if path.is_symlink() or not path.is_dir():
         path.unlink(missing_ok=True)
         return
-    shutil.rmtree(path, ignore_errors=True)
-    if path.exists():
-        path.chmod(stat.S_IRWXU)
-        for child in path.iterdir():
-            remove(child)
-        path.rmdir()
+    with suppress(FileNotFoundError):
+        _remove_folder(os.fspath(path))
+
+
+def _remove_folder(folder: str) -> None:
+    if not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
+        os.chmod(folder, stat.S_IRWXU)
+    for entry in list(os.scandir(folder)):
+        if entry.is_dir(follow_symlinks=False):
+            _remove_folder(entry.path)
+        else:
+            os.unlink(entry.path)
+    os.rmdir(folder)
 
 
 @contextmanager

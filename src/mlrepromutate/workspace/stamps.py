@@ -56,7 +56,7 @@ def take_stamps(root: Path, most: float = math.inf, below: str = "") -> Stamps:
     return stamps
 
 
-def stamps_at(root: Path, path: str) -> Stamps:
+def stamps_at(root: Path, path: str, most: float = math.inf) -> Stamps:
     """The part of `take_stamps(root)` that is this path or lies below it."""
     # What lies behind a folder that became a link is not part of the tree.
     if (
@@ -67,7 +67,7 @@ def stamps_at(root: Path, path: str) -> Stamps:
         return {}
     status = (root / path).lstat()
     own = {} if os.path.basename(path) == BYTECODE_FOLDER else {path: stamp_of(status)}
-    return own | take_stamps(root, below=path) if stat.S_ISDIR(status.st_mode) else own
+    return own | take_stamps(root, most, path) if stat.S_ISDIR(status.st_mode) else own
 
 
 def _is_left_out(path: str) -> bool:
@@ -89,10 +89,10 @@ def is_tool_cache(path: str) -> bool:
     return not _NO_RESULTS.isdisjoint(path.split("/"))
 
 
-def written_files(before: Differences, after: Differences) -> list[str]:
-    """Regular files that are new or were written to, without the caches of git and test tools."""
-    return sorted(
-        path
-        for path, stamp in after.items()
-        if stamp and stat.S_ISREG(stamp.mode) and before.get(path) != stamp and not is_tool_cache(path)
-    )
+def is_mere_copy(stamp: Stamp, original: Path) -> bool:
+    """An overlay copies a file as soon as it is opened for writing, as SQLite does even to read."""
+    try:
+        status = original.stat()
+    except OSError:
+        return False
+    return (stamp.size, stamp.modified_ns) == (status.st_size, status.st_mtime_ns)

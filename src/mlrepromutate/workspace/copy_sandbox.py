@@ -10,37 +10,41 @@ from tempfile import TemporaryDirectory
 
 from mlrepromutate.model.candidates import PlacedFile
 from mlrepromutate.sources.listing import STATE_FOLDER, is_environment
-from mlrepromutate.workspace.editing import CannotEdit, EditedFile, Workspace, drop_bytecode, is_directly_in
+from mlrepromutate.workspace.bytecode import drop_bytecode
+from mlrepromutate.workspace.editing import (
+    CannotEdit,
+    EditedFile,
+    Workspace,
+    is_directly_in,
+    write_mutated,
+    write_placed,
+)
 from mlrepromutate.workspace.git_copy import copy_repository
-from mlrepromutate.workspace.mlflow_stores import point_at_copy
+from mlrepromutate.workspace.refusals import Refusals, outer_repository
 from mlrepromutate.workspace.scratch import remove
 from mlrepromutate.workspace.stamps import (
     BYTECODE_FOLDER,
+    Differences,
     Stamp,
     Stamps,
     is_tool_cache,
     stamp_of,
     take_stamps,
 )
+from mlrepromutate.workspace.tracking import TrackedTree
 
-_MIRRORED_PARENTS = 3
-# Of more neighbours than this, folders are linked first.
-_MOST_NEIGHBOURS = 50_000
-# A link to a repository, and what may be a store of MLflow's.
-_SPECIAL_FILES = (".git", ".db", ".sqlite")
 _SMALL_FILE_BYTES = 1 << 16
 
 
-class Sandbox(Workspace):
-    """The copy stands at `folder` + the project's absolute path, with links to the project's neighbours.
+class CopySandbox(Workspace):
+    """The copy stands among the mirrors, at a prefix + the project's absolute path.
 
-    So `../data` leads where it did, and a path into the project is redirected by a prefix alone.
+    So a path into the project is redirected by the prefix alone.
     """
 
     def __init__(
         self,
-        project: Path,
-        folder: Path,
+        containment: Refusals,
         exclude: Collection[str],
         link: Collection[str],
         targets: Iterable[str],
@@ -48,48 +52,52 @@ class Sandbox(Workspace):
         at_start: Stamps,
     ) -> None:
         """`at_start` is the project as all runs are to see it, whatever the user does to it meanwhile."""
-        super().__init__(project, folder.joinpath(*project.parts[1:]))
-        self.folder, self._check_stop = folder, check_stop
-        self._exclude, self._link = {*exclude, STATE_FOLDER}, tuple(link)
+        root = containment.stored(containment.boundary.project)
+        super().__init__(containment, root, root)
+        self._tree, self._check_stop = TrackedTree(root, may_use_notifications=True), check_stop
+        self._exclude, self._link = {*exclude, STATE_FOLDER}, (*link, *containment.boundary.writable_parts())
         self._never_linked = {
             str(path) for target in map(PurePosixPath, targets) for path in (target, *target.parents)
         }
         self.not_copied.update(exclude)
         self._at_start = at_start
-        # By mirrored parent, its entries, and for each link among them where it leads.
-        self._neighbours: dict[Path, dict[str, str | None]] = {}
-        self._links_out: set[Path] = set()
-        # Where the project is a folder of a larger repository: by its copy, the original and the copy's
-        # stamps.
-        self._outer_repository: dict[Path, tuple[Path, Stamps]] = {}
+        # Where the project is a folder of a larger repository: that, and the stamps of its private copy.
+        self._outer_repository = outer_repository(self.project)
+        self._outer_stamps: Stamps | None = None
 
     def open(self) -> None:
         self.root.mkdir(parents=True)
-        self._mirror_parents()
+        self.containment.reset()
         self._place_entries("")
-        self.tree.start()
+        self._tree.start()
 
-    def reset(self) -> None:
-        changed = self.tree.differences()
+    def close(self) -> None:
+        self._tree.close()
+
+    def paths(self) -> Collection[str]:
+        return self._tree.stamps
+
+    def _differences(self) -> Differences:
+        return self._tree.differences()
+
+    def _reset(self) -> None:
+        self.root.mkdir(exist_ok=True)
         replaced: set[str] = set()
-        for path in sorted(set(map(_whole_repository, changed))):
+        for path in sorted(set(map(_whole_repository, self._tree.differences()))):
             if replaced.isdisjoint(map(str, PurePosixPath(path).parents)):
                 replaced.add(path)
                 remove(self.root / path)
                 drop_bytecode(self.root / path)
-                if path in self.stamps:
+                if path in self._tree.stamps:
                     self._place(path)
-        for copy, (source, stamps) in self._outer_repository.items():
-            if _repository_stamps(copy) != stamps:
-                remove(copy)
-                self._copy_outer_repository(source, copy)
-        for parent, entries in self._neighbours.items():
-            _restore_links(parent, entries)
         if replaced:
-            self.tree.accept()
-
-    def outside_places(self) -> list[Path]:
-        return sorted(self._links_out)
+            self._tree.accept()
+        if self._outer_repository:
+            copy = self.containment.stored(self._outer_repository)
+            if _repository_stamps(copy) != self._outer_stamps:
+                remove(copy)
+                copy_repository(self._outer_repository, copy)
+                self._outer_stamps = _repository_stamps(copy)
 
     @contextmanager
     def _placed(self, files: Sequence[PlacedFile]) -> Iterator[None]:
@@ -100,30 +108,22 @@ class Sandbox(Workspace):
                 self._remove_empty_parents(file.path)
         with ExitStack() as undo:
             for file in files:
-                if file.content is not None:
-                    self._write_placed(file.path, file.content, file.mode)
-                    undo.callback(self._restore_stamp, file.path, self.stamps.get(file.path))
-                    self._note_own_write(file.path)
+                if file.content is None:
+                    continue
+                if not is_directly_in(self.root, os.path.dirname(file.path)):
+                    raise CannotEdit(f"{file.path} lies behind a link, and nothing is written through a link")
+                (self.root / file.path).parent.mkdir(parents=True, exist_ok=True)
+                write_placed(file, self.root / file.path)
+                undo.callback(self._restore_stamp, file.path, self._tree.stamps.get(file.path))
+                self._note_own_write(file.path)
             yield
-
-    def _write_placed(self, path: str, content: bytes, mode: int) -> None:
-        if not is_directly_in(self.root, os.path.dirname(path)):
-            raise CannotEdit(f"{path} lies behind a link, and nothing is written through a link")
-        target = self.root / path
-        target.parent.mkdir(parents=True, exist_ok=True)
-        remove(target)
-        if stat.S_ISLNK(mode):
-            target.symlink_to(os.fsdecode(content))
-        else:
-            target.write_bytes(content)
-            target.chmod(stat.S_IMODE(mode))
 
     def _restore_stamp(self, path: str, stamp: Stamp | None) -> None:
         """The next reset then finds the file changed, and brings the project's own back."""
         if stamp is None:
-            del self.stamps[path]
+            del self._tree.stamps[path]
         else:
-            self.stamps[path] = stamp
+            self._tree.stamps[path] = stamp
 
     def _remove_empty_parents(self, path: str) -> None:
         """A fresh clone has no empty folders, and a program may take one for a finished cache."""
@@ -141,12 +141,12 @@ class Sandbox(Workspace):
 
     @contextmanager
     def _applied(self, files: list[EditedFile]) -> Iterator[None]:
-        with TemporaryDirectory(dir=self.folder.parent) as aside, ExitStack() as undo:
+        with TemporaryDirectory(dir=self.containment.folder.parent) as aside, ExitStack() as undo:
             for number, file in enumerate(files):
                 kept = Path(aside, str(number))
                 (self.root / file.path).rename(kept)
                 undo.callback(self._put_back, kept, file.path)
-                _write_mutated(file, kept, self.root / file.path)
+                write_mutated(file, kept, self.root / file.path)
                 self._note_own_write(file.path)
             yield
 
@@ -158,15 +158,15 @@ class Sandbox(Workspace):
 
     def _note_own_write(self, path: str) -> None:
         drop_bytecode(self.root / path)
-        self.stamps[path] = stamp_of((self.root / path).lstat())
+        self._tree.stamps[path] = stamp_of((self.root / path).lstat())
 
     def _place_entries(self, prefix: str) -> None:
         """A folder of data may hold very many files, so plain ones take a short way."""
         is_linked = prefix.startswith(tuple(f"{link}/" for link in self._link))
-        is_plain = not (is_linked or is_tool_cache(prefix) or "mlruns" in prefix)
+        is_plain = not (is_linked or is_tool_cache(prefix))
         for entry in list(os.scandir(self.project / prefix)):
             path = prefix + entry.name
-            is_special = path in self._exclude or path in self._link or entry.name.endswith(_SPECIAL_FILES)
+            is_special = path in self._exclude or path in self._link or entry.name == ".git"
             if is_special or not (is_plain and entry.is_file(follow_symlinks=False)):
                 self._place(path)
             elif path in self._at_start:
@@ -178,7 +178,7 @@ class Sandbox(Workspace):
     def _place(self, path: str) -> None:
         self._check_stop()
         source, copy = self.project / path, self.root / path
-        if path in self._exclude or source == self.folder.parent or _is_stale_cache(source):
+        if path in self._exclude or source == self.containment.folder.parent or _is_stale_cache(source):
             return
         # What cannot be read is as missing for the command as it is for us.
         with suppress(PermissionError, FileNotFoundError):
@@ -199,7 +199,6 @@ class Sandbox(Workspace):
                 os.mkfifo(copy, stat.S_IMODE(mode))
             else:
                 _copy_file(str(source), str(copy))
-                point_at_copy(copy, self.project, self.root)
 
     def _was_there_at_start(self, path: str) -> bool:
         """Also notes a file that is no longer as it was."""
@@ -225,34 +224,9 @@ class Sandbox(Workspace):
         """Keeps the link's text where it still leads to the right place, so that git sees no change."""
         text, real = os.readlink(source), os.path.realpath(source)
         wanted = self.redirected(real)
-        if not Path(real).is_relative_to(self.project):
-            self._links_out.add(Path(real))
         as_written = os.path.normpath(copy.parent / text)
         fits = as_written == wanted or os.path.realpath(as_written) == wanted
         copy.symlink_to(text if fits else wanted, target_is_directory=source.is_dir())
-
-    def _copy_outer_repository(self, source: Path, copy: Path) -> None:
-        copy_repository(source, copy)
-        self._outer_repository[copy] = source, _repository_stamps(copy)
-
-    def _mirror_parents(self) -> None:
-        parents = list(zip(self.project.parents, self.root.parents, strict=False))[:-1]
-        in_repository = next((n for n, (real, _) in enumerate(parents, 1) if (real / ".git").exists()), 0)
-        if (self.project / ".git").exists():
-            in_repository = 0
-        for depth, (real, mirror) in enumerate(parents[: max(_MIRRORED_PARENTS, in_repository)], 1):
-            if depth == in_repository:
-                self._copy_outer_repository(real / ".git", mirror / ".git")
-            entries: dict[str, str | None] = dict.fromkeys(os.listdir(mirror))
-            with suppress(OSError):
-                folders_first = sorted(
-                    os.scandir(real), key=lambda entry: entry.is_file(follow_symlinks=False)
-                )
-                for entry in folders_first[:_MOST_NEIGHBOURS]:
-                    if entry.name != ".git":
-                        entries.setdefault(entry.name, self.redirected(entry.path))
-            self._neighbours[mirror] = entries
-            _restore_links(mirror, entries)
 
 
 def _copy_file(source: str, copy: str) -> Stamp:
@@ -269,30 +243,8 @@ def _copy_file(source: str, copy: str) -> Stamp:
     return stamp_of(status)
 
 
-def _write_mutated(file: EditedFile, original: Path, target: Path) -> None:
-    with original.open("rb") as source, target.open("xb") as mutated:
-        mutated.write(file.mutated)
-        source.seek(len(file.original))
-        shutil.copyfileobj(source, mutated)
-    shutil.copystat(original, target)
-    os.utime(target)
-
-
 def _repository_stamps(repository: Path) -> Stamps:
     return {path: stamp for path, stamp in take_stamps(repository).items() if not path.startswith("objects")}
-
-
-def _restore_links(folder: Path, entries: dict[str, str | None]) -> None:
-    """A run may have added to the folder, and the probe puts a real one in the place of a link."""
-    kept = set()
-    for entry in list(os.scandir(folder)):
-        if entry.name in entries and (entry.is_symlink() or entries[entry.name] is None):
-            kept.add(entry.name)
-        else:
-            remove(Path(entry.path))
-    for name in entries.keys() - kept:
-        if (destination := entries[name]) is not None:
-            (folder / name).symlink_to(destination)
 
 
 def _is_stale_cache(file: Path) -> bool:
