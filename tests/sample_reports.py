@@ -1,9 +1,9 @@
 """Reports made to order, for tests of what reads them."""
 
+from click.testing import CliRunner
 from msgspec import structs
-from typer.testing import CliRunner
 
-from mlrepromutate.cli.app import build_app
+from mlrepromutate.cli.app import app
 from mlrepromutate.model.diagnosis import Cause, Diagnosis
 from mlrepromutate.model.report import (
     Change,
@@ -142,4 +142,4 @@ def saved(report, path):
 
 def invoke(name, *arguments):
     """Runs a command in this process. What would be exit status 2 is raised."""
-    return CliRunner().invoke(build_app(name), [name, *map(str, arguments)], catch_exceptions=False)
+    return CliRunner().invoke(app, [name, *map(str, arguments)], catch_exceptions=False)

@@ -3,11 +3,10 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-import typer
+from click.testing import CliRunner
 from support import Ran
-from typer.testing import CliRunner
 
-from mlrepromutate.cli.app import build_app
+from mlrepromutate.cli.app import app
 from mlrepromutate.model.errors import MLReproMutateError
 
 
@@ -52,10 +51,10 @@ def cli(project, monkeypatch):
     monkeypatch.setenv("MLREPROMUTATE_ALLOW_WRITE", str(project.elsewhere))
 
     def invoke(*arguments):
-        done = CliRunner().invoke(build_app(arguments[0]), list(map(str, arguments)))
+        done = CliRunner().invoke(app, list(map(str, arguments)))
         if isinstance(done.exception, MLReproMutateError):
             return Ran(2, f"{done.output}error: {done.exception}", None)
-        if not isinstance(done.exception, SystemExit | typer.Exit | None):
+        if not isinstance(done.exception, SystemExit | None):
             raise done.exception
         ran = Ran(done.exit_code, done.output, None)
         ran.stdout = done.stdout

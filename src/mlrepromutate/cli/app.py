@@ -1,20 +1,21 @@
 """The `mlrepromutate` command. Each command's module is imported only when it is needed."""
 
+import atexit
+import gc
 import signal
 import sys
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated, Any, NoReturn
+from typing import NoReturn
 
-import typer
-from typer.core import TyperGroup
+import click
 
 from mlrepromutate.execution.stopping import ENDING_SIGNALS
 from mlrepromutate.model.errors import Interrupted, MLReproMutateError
 from mlrepromutate.model.text import printable
 from mlrepromutate.model.version import VERSION
 
-# Each has a module <name>_command here, whose `command` is a function or a Typer group.
+# Each has a module <name>_command here, whose `command` is a Click command or group.
 GROUPS = {
     "Can this number be trusted? The next four questions at once": ("audit",),
     "Does it repeat, and if not, which line is to blame?": ("diagnose",),
@@ -28,63 +29,46 @@ GROUPS = {
 COMMANDS = tuple(name for names in GROUPS.values() for name in names)
 
 
-class _GroupedByQuestion(TyperGroup):
-    def format_commands(self, context: Any, formatter: Any) -> None:
-        width = max(map(len, self.commands))
+class _GroupedByQuestion(click.Group):
+    def list_commands(self, context: click.Context) -> list[str]:
+        return [*COMMANDS, "version"]
+
+    def get_command(self, context: click.Context, name: str) -> click.Command | None:
+        if name not in COMMANDS:
+            return super().get_command(context, name)
+        command: click.Command = import_module(f"mlrepromutate.cli.{name.replace('-', '_')}_command").command
+        return command
+
+    def format_commands(self, context: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
         for title, names in {**GROUPS, "About": ("version",)}.items():
-            rows = [
-                (f"{name:{width}}", self.commands[name].get_short_help_str(90))
-                for name in names
-                if name in self.commands
-            ]
-            if rows:
-                formatter.write(f"\n{title}\n")
-                with formatter.indentation():
-                    formatter.write_dl(rows)
+            commands = {name: self.get_command(context, name) for name in names}
+            rows = [(f"{name:{width}}", one.get_short_help_str(90)) for name, one in commands.items() if one]
+            formatter.write(f"\n{title}\n")
+            with formatter.indentation():
+                formatter.write_dl(rows)
 
 
-def version() -> None:
-    """Print the version."""
-    print(f"mlrepromutate {VERSION}")
-
-
-def _start(
-    context: typer.Context,
-    show_version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
-) -> None:
-    """If a seed, split, fold count, pin or prompt changed, would your checks notice?
+@click.group(cls=_GroupedByQuestion, invoke_without_command=True)
+@click.version_option(VERSION, message="mlrepromutate %(version)s", help="Print the version.")
+@click.pass_context
+def app(context: click.Context) -> None:
+    """Can the result of an experiment be trusted? Start with: mlrepromutate audit -c "python train.py"
 
     With no arguments, a wizard leads from your command to a guard and a CI workflow.
     """
-    if show_version:
-        version()
-        raise typer.Exit
     if context.invoked_subcommand is not None:
         return
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         print(context.get_help())
-        raise typer.Exit(2)
+        sys.exit(2)
     import_module("mlrepromutate.cli.wizard").command()
 
 
-def build_app(first_argument: str = "") -> typer.Typer:
-    app = typer.Typer(
-        cls=_GroupedByQuestion, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
-    )
-    app.callback(invoke_without_command=True)(_start)
-    if first_argument not in ("version", "--version"):
-        for name in [first_argument] if first_argument in COMMANDS else COMMANDS:
-            command = import_module(f"mlrepromutate.cli.{name.replace('-', '_')}_command").command
-            if isinstance(command, typer.Typer):
-                app.add_typer(command, name=name)
-            else:
-                app.command(name)(command)
-    app.command()(version)
-    return app
-
-
-class _Signalled(BaseException):
-    """Carries a signal past Typer, which turns every KeyboardInterrupt into status 130."""
+@app.command()
+def version() -> None:
+    """Print the version."""
+    print(f"mlrepromutate {VERSION}")
 
 
 def main() -> None:
@@ -93,20 +77,17 @@ def main() -> None:
     for number in ENDING_SIGNALS:
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _interrupt)
-    command = typer.main.get_command(build_app(sys.argv[1] if sys.argv[1:] else ""))
-    invoke = command.invoke
-
-    def invoke_keeping_the_signal(context: typer.Context) -> object:
-        try:
-            return invoke(context)
-        except Interrupted as interrupted:
-            raise _Signalled(interrupted.signal_number) from None
-
-    command.invoke = invoke_keeping_the_signal  # type: ignore[method-assign,assignment]
+    # The process ends soon. Without this, Python would first search all its objects for garbage.
+    atexit.register(gc.freeze)
     try:
-        command(_with_pairs_split(sys.argv[1:]), prog_name="mlrepromutate")
-    except (_Signalled, Interrupted) as ended:
-        sys.exit(128 + ended.args[0])
+        sys.exit(app.main(prog_name="mlrepromutate", standalone_mode=False))
+    except click.ClickException as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except (click.Abort, Interrupted) as ended:
+        # Click wraps every KeyboardInterrupt in an Abort.
+        cause = ended.__cause__ if isinstance(ended, click.Abort) else ended
+        sys.exit(128 + (cause.signal_number if isinstance(cause, Interrupted) else signal.SIGINT))
     except (MLReproMutateError, OSError) as error:
         print(f"error: {printable(_without_secrets(str(error)))}", file=sys.stderr)
         sys.exit(2)
@@ -117,21 +98,6 @@ def _without_secrets(message: str) -> str:
     from mlrepromutate.sources.secrets import find_secrets
 
     return find_secrets(Path(), " ".join(sys.argv)).hide(message)
-
-
-def _with_pairs_split(arguments: list[str]) -> list[str]:
-    """Typer cannot repeat an option with two values, so `--compare A B` becomes `--compare A --compare B`."""
-    if arguments[:1] != ["spread"]:
-        return arguments
-    split = []
-    for index, argument in enumerate(arguments):
-        follows_the_first = arguments[index - 2] == "--compare" or arguments[index - 1].startswith(
-            "--compare="
-        )
-        if index > 1 and follows_the_first and not argument.startswith("-"):
-            split.append("--compare")
-        split.append(argument)
-    return split
 
 
 def _interrupt(number: int, _frame: object) -> NoReturn:

@@ -1,8 +1,7 @@
 """`mlrepromutate audit`"""
 
+import sys
 from pathlib import Path
-
-import typer
 
 from mlrepromutate.api.opening import open_project
 from mlrepromutate.cli.console import out
@@ -20,7 +19,7 @@ def command(project: Path, given: Given) -> None:
 
     answer = audit_and_show(project, given)
     if given.get("strict") and (verdict(answer).status == "bad" or not answer.complete):
-        raise typer.Exit(1)
+        sys.exit(1)
 
 
 def audit_and_show(project: Path, given: Given) -> Audit:

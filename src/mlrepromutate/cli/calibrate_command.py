@@ -1,9 +1,8 @@
 """`mlrepromutate calibrate`."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
-
-from typer import Exit
 
 from mlrepromutate.cli.console import err, out
 from mlrepromutate.cli.declaring import Given, takes
@@ -53,7 +52,7 @@ def command(project: Path, given: Given) -> None:
             "Add cases that depend on the prompt before you rely on its scores.",
             style="red",
         )
-        raise Exit(1)
+        sys.exit(1)
     out.print("The scorer caught every mutation of high severity.", style="green")
 
 

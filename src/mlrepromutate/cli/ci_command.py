@@ -1,12 +1,12 @@
 """`mlrepromutate ci`"""
 
+import sys
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from mlrepromutate.cli.console import out
-from mlrepromutate.cli.json_output import JsonOut, json_output
+from mlrepromutate.cli.json_output import json_out_option, json_output
 from mlrepromutate.model.errors import MLReproMutateError
 from mlrepromutate.model.listings import Gate
 from mlrepromutate.model.report import Outcome, Report
@@ -17,18 +17,18 @@ from mlrepromutate.reports.storage import load_report
 SURVIVORS_LISTED = 30
 
 
-def command(
-    report: Annotated[Path, typer.Argument(metavar="REPORT", help="A file written by --json-out.")],
-    min_score: Annotated[
-        float | None, typer.Option(metavar="X", help="Fail below this score, from 0 to 1.")
-    ] = None,
-    baseline: Annotated[
-        Path | None,
-        typer.Option(metavar="OLD", help="Fail on survivors that did not survive in this report."),
-    ] = None,
-    json_out: JsonOut = None,
-) -> None:
-    """Exit 1 where a report's score is too low, or it has new survivors."""
+@click.command()
+@click.argument("report", type=Path, metavar="REPORT")
+@click.option("--min-score", type=float, metavar="X", help="Fail below this score, from 0 to 1.")
+@click.option(
+    "--baseline", type=Path, metavar="OLD", help="Fail on survivors that did not survive in this report."
+)
+@json_out_option
+def command(report: Path, min_score: float | None, baseline: Path | None, json_out: str | None) -> None:
+    """Exit 1 where a report's score is too low, or it has new survivors.
+
+    REPORT is a file written by --json-out.
+    """
     if min_score is None and baseline is None:
         raise MLReproMutateError("name a gate: --min-score X, --baseline OLD, or both")
     if min_score is not None and not 0 <= min_score <= 1:
@@ -37,7 +37,7 @@ def command(
         gate = _judge_and_show(load_report(report), load_report(baseline) if baseline else None, min_score)
         write(gate)
     if not gate.holds:
-        raise typer.Exit(1)
+        sys.exit(1)
 
 
 def _judge_and_show(new: Report, old: Report | None, min_score: float | None) -> Gate:

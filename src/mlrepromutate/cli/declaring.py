@@ -3,66 +3,70 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext, redirect_stdout
-from inspect import Parameter, Signature
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
+from typing import Any, Literal, get_args, get_origin, get_type_hints
 
-import typer
+import click
+from click.core import ParameterSource
 
-from mlrepromutate.model.options import Accepted, Options
+from mlrepromutate.model.options import Accepted, Flag, Options
 
 # By name, the options that the user gave.
 Given = dict[str, Any]
-_PROJECT = Annotated[Path, typer.Argument(metavar="[PROJECT]", help="The project's folder.")]
 
 
 def takes(
-    accepted: Accepted[Any], *, takes_project: bool = True
-) -> Callable[[Callable[[Path, Given], None]], Callable[..., None]]:
+    accepted: Accepted[Any], *, takes_project: bool = True, short_help: str | None = None
+) -> Callable[[Callable[[Path, Given], None]], click.Command]:
     """Decorates a function of the project's folder and the given options. Its docstring is the help."""
 
-    def decorate(function: Callable[[Path, Given], None]) -> Callable[..., None]:
-        def command(project: Path = Path(), **values: Any) -> None:
-            given = {name: value for name, value in values.items() if value not in (None, [])}
+    def decorate(function: Callable[[Path, Given], None]) -> click.Command:
+        def call(project: Path = Path(), **values: Any) -> None:
+            given = _given_among(values)
             with redirect_stdout(sys.stderr) if given.get("json_out") == "-" else nullcontext():
                 function(project, given)
 
-        parameters = list(_parameters(accepted))
+        parameters: list[click.Parameter] = list(_options(accepted))
         if takes_project:
-            parameters.insert(
-                0, Parameter("project", Parameter.KEYWORD_ONLY, default=Path(), annotation=_PROJECT)
-            )
-        command.__name__, command.__doc__ = function.__name__, function.__doc__
-        command.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
-        command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-        return command
+            parameters.insert(0, click.Argument(["project"], type=Path, default=Path()))
+        return click.Command(
+            function.__name__, callback=call, params=parameters, help=function.__doc__, short_help=short_help
+        )
 
     return decorate
 
 
-def _parameters(accepted: Accepted[Any]) -> Iterator[Parameter]:
-    """The command's own settings are listed after `--command`. None stands for "not given"."""
+def _given_among(values: dict[str, Any]) -> Given:
+    """An option that was not typed is left out, so that the config file can set it."""
+    context, given = click.get_current_context(), {}
+    for option in context.command.params:
+        name = str(option.name)
+        if name in values and context.get_parameter_source(name) is ParameterSource.COMMANDLINE:
+            given[name] = values[name]
+            if option.nargs > 1:
+                given[name] = [value for group in values[name] for value in group]
+    return given
+
+
+def _options(accepted: Accepted[Any]) -> Iterator[click.Option]:
+    """The command's own settings are listed after `--command`."""
     shared = get_type_hints(Options, include_extras=True)
     declared = get_type_hints(accepted.settings, include_extras=True)
     declared |= {name: shared[name] for name in accepted.options}
     for name in sorted(declared, key=lambda name: name != "command"):
-        kind, flag = get_args(declared[name])
-        is_repeatable = get_origin(kind) is tuple
-        option = typer.Option(
-            *(flag.names or [f"--{name.replace('_', '-')}"]),
-            help=f"{flag.help} Repeatable." if is_repeatable else flag.help,
-            metavar=flag.metavar,
-            show_default=False,
-        )
-        typed: Any = list[str] if is_repeatable else _as_typed(kind)
-        yield Parameter(
-            name, Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[typed | None, option]
-        )
+        yield _option(name, *get_args(declared[name]))
 
 
-def _as_typed(kind: Any) -> Any:
-    """The type as which the command line reads a value. A choice is checked with the config file's values."""
+def _option(name: str, kind: Any, flag: Flag) -> click.Option:
+    spellings = [*(flag.names or [f"--{name.replace('_', '-')}"]), name]
+    if get_origin(kind) is tuple:
+        help_text = f"{flag.help} Repeatable."
+        return click.Option(spellings, multiple=True, nargs=flag.values, metavar=flag.metavar, help=help_text)
     if isinstance(kind, UnionType):
-        return next(member for member in get_args(kind) if member is not NoneType)
-    return str if get_origin(kind) is Literal else kind
+        kind = next(member for member in get_args(kind) if member is not NoneType)
+    if kind is bool:
+        return click.Option(spellings, is_flag=True, help=flag.help)
+    # A choice is checked later, together with the config file's values.
+    read_as = str if get_origin(kind) is Literal else kind
+    return click.Option(spellings, type=read_as, metavar=flag.metavar, help=flag.help)

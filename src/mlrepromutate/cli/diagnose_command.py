@@ -1,9 +1,8 @@
 """`mlrepromutate diagnose`"""
 
 import shlex
+import sys
 from pathlib import Path
-
-import typer
 
 from mlrepromutate.api.opening import open_project
 from mlrepromutate.cli.console import out
@@ -27,7 +26,7 @@ def command(project: Path, given: Given) -> None:
     if diagnosis.complete:
         _show_patch(diagnosis, opened.root, opened.settings.patch)
     if opened.settings.strict and not diagnosis.passes_strictly:
-        raise typer.Exit(1)
+        sys.exit(1)
 
 
 def _show_patch(diagnosis: Diagnosis, root: Path, patch: str | None) -> None:

@@ -1,12 +1,13 @@
 """`mlrepromutate eval`."""
 
 import os
+import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
+import click
 from msgspec import Struct
-from typer import Argument, Exit, Option
 
 from mlrepromutate.cli.console import err, out
 from mlrepromutate.cli.json_output import json_output
@@ -20,42 +21,61 @@ if TYPE_CHECKING:
 DEFAULT_BUDGET = 100
 
 
+@click.command()
+@click.argument("suite", type=Path)
+@click.option("--model", metavar="NAME", help="A LiteLLM model, in place of the suite's.")
+@click.option("--api-base", metavar="URL", help="The model's server.")
+@click.option("--runs", type=click.IntRange(min=1), metavar="N", help="Samples of each case.")
+@click.option("--concurrency", type=click.IntRange(min=1), metavar="N", help="Calls at a time.")
+@click.option("--estimate", is_flag=True, help="Give calls and cost, and make no call.")
+@click.option("--save-baseline", is_flag=True, help="Store the pass rates.")
+@click.option("--diff", is_flag=True, help="Exit 1 only if cases fell below the baseline.")
+@click.option(
+    "--threshold", type=float, metavar="P", help="The fall, in points, that --diff allows.  [default: 0]"
+)
+@click.option(
+    "--baseline", type=Path, metavar="FILE", help="Where the baseline is.  [default: SUITE.baseline.json]"
+)
+@click.option("--json-out", metavar="FILE", help="Write the results, with the outputs; - is standard output.")
+@click.option("--html-out", type=Path, metavar="FILE", help="Write the results as a page.")
+@click.option(
+    "--max-calls", type=click.IntRange(min=0), metavar="N", help="Exit 2 rather than make more calls."
+)
+@click.option(
+    "--find-cases",
+    type=Path,
+    metavar="REPORT",
+    help="Look for cases that kill this report's prompt survivors.",
+)
+@click.option(
+    "--budget",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help=f"The most calls for --find-cases.  [default: {DEFAULT_BUDGET}]",
+)
+@click.option("--proposer", metavar="NAME", help="The model that proposes cases.  [default: the suite's]")
 def command(
-    suite: Annotated[Path, Argument(help="A suite in YAML.")],
-    model: Annotated[
-        str | None, Option(metavar="NAME", help="A LiteLLM model, in place of the suite's.")
-    ] = None,
-    api_base: Annotated[str | None, Option(metavar="URL", help="The model's server.")] = None,
-    runs: Annotated[int | None, Option(min=1, metavar="N", help="Samples of each case.")] = None,
-    concurrency: Annotated[int | None, Option(min=1, metavar="N", help="Calls at a time.")] = None,
-    estimate: Annotated[bool, Option("--estimate", help="Give calls and cost, and make no call.")] = False,
-    save_baseline: Annotated[bool, Option("--save-baseline", help="Store the pass rates.")] = False,
-    diff: Annotated[bool, Option("--diff", help="Exit 1 only if cases fell below the baseline.")] = False,
-    threshold: Annotated[
-        float | None, Option(metavar="P", help="The fall, in points, that --diff allows.  [default: 0]")
-    ] = None,
-    baseline: Annotated[
-        Path | None, Option(metavar="FILE", help="Where the baseline is.  [default: SUITE.baseline.json]")
-    ] = None,
-    json_out: Annotated[
-        str | None, Option(metavar="FILE", help="Write the results, with the outputs; - is standard output.")
-    ] = None,
-    html_out: Annotated[Path | None, Option(metavar="FILE", help="Write the results as a page.")] = None,
-    max_calls: Annotated[
-        int | None, Option(min=0, metavar="N", help="Exit 2 rather than make more calls.")
-    ] = None,
-    find_cases: Annotated[
-        Path | None, Option(metavar="REPORT", help="Look for cases that kill this report's prompt survivors.")
-    ] = None,
-    budget: Annotated[
-        int | None,
-        Option(min=1, metavar="N", help=f"The most calls for --find-cases.  [default: {DEFAULT_BUDGET}]"),
-    ] = None,
-    proposer: Annotated[
-        str | None, Option(metavar="NAME", help="The model that proposes cases.  [default: the suite's]")
-    ] = None,
+    suite: Path,
+    model: str | None,
+    api_base: str | None,
+    runs: int | None,
+    concurrency: int | None,
+    estimate: bool,
+    save_baseline: bool,
+    diff: bool,
+    threshold: float | None,
+    baseline: Path | None,
+    json_out: str | None,
+    html_out: Path | None,
+    max_calls: int | None,
+    find_cases: Path | None,
+    budget: int | None,
+    proposer: str | None,
 ) -> None:
-    """Score a suite of cases for a language model."""
+    """Score a suite of cases for a language model.
+
+    SUITE is a file in YAML.
+    """
     from mlrepromutate.llm.no_verdict import no_verdict_on_error
     from mlrepromutate.llm.suite_file import load_suite
 
@@ -88,7 +108,7 @@ def command(
             allowed_fall = (threshold or 0) if diff else None
             with json_output(json_out, inputs=[suite, stored]) as write:
                 if not _score(loaded, suite, stored, save_baseline, allowed_fall, write, html_out):
-                    raise Exit(1)
+                    sys.exit(1)
 
 
 def _score(

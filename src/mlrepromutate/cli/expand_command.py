@@ -2,40 +2,59 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
 
+import click
 import msgspec
-from typer import Argument, Option
 
 from mlrepromutate.cli.console import err, out
 from mlrepromutate.model.text import count_of, printable
 
 
+@click.command()
+@click.argument("seeds", type=Path)
+@click.option(
+    "--seed", type=int, default=42, show_default=True, metavar="N", help="The seed of the random choices."
+)
+@click.option("--max-cases", type=int, metavar="N", help="Keep this many, spread over seeds and strategies.")
+@click.option(
+    "--family",
+    multiple=True,
+    metavar="NAME",
+    help="Use perturbation, edge-case, adversarial or format. Repeatable.",
+)
+@click.option("--strategy", multiple=True, metavar="NAME", help="Use this strategy. Repeatable.")
+@click.option("--skip", multiple=True, metavar="NAME", help="Leave out this strategy or family. Repeatable.")
+@click.option(
+    "--max-risk",
+    default="high",
+    show_default=True,
+    metavar="low|medium|high",
+    help="How far a case may stray from its seed's meaning.",
+)
+@click.option(
+    "--diversity",
+    type=float,
+    default=0.85,
+    show_default=True,
+    metavar="X",
+    help="The Jaccard similarity at which near-duplicates go.",
+)
+@click.option("--json-out", type=Path, metavar="FILE", help="Write here, not to stdout.")
 def command(
-    seeds: Annotated[Path, Argument(help="Seed cases, in JSON, JSON Lines, YAML or CSV.")],
-    seed: Annotated[int, Option(metavar="N", help="The seed of the random choices.")] = 42,
-    max_cases: Annotated[
-        int | None, Option(metavar="N", help="Keep this many, spread over seeds and strategies.")
-    ] = None,
-    family: Annotated[
-        list[str] | None,
-        Option(metavar="NAME", help="Use perturbation, edge-case, adversarial or format. Repeatable."),
-    ] = None,
-    strategy: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Use this strategy. Repeatable.")
-    ] = None,
-    skip: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Leave out this strategy or family. Repeatable.")
-    ] = None,
-    max_risk: Annotated[
-        str, Option(metavar="low|medium|high", help="How far a case may stray from its seed's meaning.")
-    ] = "high",
-    diversity: Annotated[
-        float, Option(metavar="X", help="The Jaccard similarity at which near-duplicates go.")
-    ] = 0.85,
-    json_out: Annotated[Path | None, Option(metavar="FILE", help="Write here, not to stdout.")] = None,
+    seeds: Path,
+    seed: int,
+    max_cases: int | None,
+    family: tuple[str, ...],
+    strategy: tuple[str, ...],
+    skip: tuple[str, ...],
+    max_risk: str,
+    diversity: float,
+    json_out: Path | None,
 ) -> None:
-    """Grow a few test inputs into many, with no model."""
+    """Grow a few test inputs into many, with no model.
+
+    SEEDS is a file of cases, in JSON, JSON Lines, YAML or CSV.
+    """
     from mlrepromutate.llm.expansion import expand
     from mlrepromutate.reports.storage import check_output, write_json
 

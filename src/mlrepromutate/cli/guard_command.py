@@ -1,8 +1,9 @@
 """`mlrepromutate guard record` and `mlrepromutate guard check`"""
 
+import sys
 from pathlib import Path
 
-import typer
+import click
 
 from mlrepromutate.cli.declaring import Given, takes
 from mlrepromutate.model.errors import MLReproMutateError
@@ -10,15 +11,13 @@ from mlrepromutate.model.options import GUARD_CHECK, GUARD_RECORD
 from mlrepromutate.model.text import printable
 from mlrepromutate.results.paths import GUARD_FILE
 
-command = typer.Typer(
-    help="Record the results of a command, and check that they still hold.",
-    no_args_is_help=True,
-    rich_markup_mode=None,
-)
+
+@click.group()
+def command() -> None:
+    """Record the results of a command, and check that they still hold."""
 
 
-@command.command(short_help="Store the stable results of a command.")
-@takes(GUARD_RECORD, takes_project=False)
+@takes(GUARD_RECORD, takes_project=False, short_help="Store the stable results of a command.")
 def record(project: Path, given: Given) -> None:
     """Run a command a few times, and write its stable results to mlrepromutate.guard.json."""
     record_and_show(project, given)
@@ -37,8 +36,7 @@ def record_and_show(project: Path, given: Given) -> None:
     print(*recording_lines(recording), sep="\n")
 
 
-@command.command(short_help="Exit 1 where a recorded result moved or vanished.")
-@takes(GUARD_CHECK, takes_project=False)
+@takes(GUARD_CHECK, takes_project=False, short_help="Exit 1 where a recorded result moved or vanished.")
 def check(project: Path, given: Given) -> None:
     """Run each recorded command again, and exit 1 where a result moved, or a claim is untrue."""
     from mlrepromutate.api.guarding import check_guard
@@ -47,13 +45,17 @@ def check(project: Path, given: Given) -> None:
     checked = check_guard(project, given, show_warning)
     print(*check_lines(checked), sep="\n")
     if not checked.holds:
-        raise typer.Exit(1)
+        sys.exit(1)
 
 
 @command.command(short_help="Write a GitHub Actions workflow that checks the guards.")
 def workflow() -> None:
     """Write .github/workflows/mlrepromutate.yml, with the versions that the guards were recorded with."""
     write_workflow_and_show(Path.cwd())
+
+
+command.add_command(record)
+command.add_command(check)
 
 
 def write_workflow_and_show(root: Path) -> None:

@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from mlrepromutate.cli.console import out
-from mlrepromutate.cli.json_output import JsonOut, json_output
+from mlrepromutate.cli.json_output import json_out_option, json_output
 from mlrepromutate.model.errors import MLReproMutateError
 from mlrepromutate.model.listings import History, PastRun
 from mlrepromutate.model.text import one_line
@@ -17,11 +16,18 @@ from mlrepromutate.reports.history import past_runs
 SURVIVORS_LISTED = 5
 
 
-def command(
-    project: Annotated[Path, typer.Argument(metavar="[PROJECT]", help="The project's folder.")] = Path(),
-    limit: Annotated[int, typer.Option(min=1, max=10**6, metavar="N", help="How many runs to show.")] = 20,
-    json_out: JsonOut = None,
-) -> None:
+@click.command()
+@click.argument("project", type=Path, default=Path(), metavar="[PROJECT]")
+@click.option(
+    "--limit",
+    type=click.IntRange(min=1, max=10**6),
+    default=20,
+    show_default=True,
+    metavar="N",
+    help="How many runs to show.",
+)
+@json_out_option
+def command(project: Path, limit: int, json_out: str | None) -> None:
     """Show a project's score over time, and what newly survived."""
     runs = past_runs(project, limit)
     if not runs and project.is_file():

@@ -4,16 +4,15 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext, redirect_stdout
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 from msgspec import Struct
 
 from mlrepromutate.reports.storage import check_output, write_json
 
-JsonOut = Annotated[
-    str | None, typer.Option(metavar="FILE", help="Write the answer as JSON; - is standard output.")
-]
+json_out_option = click.option(
+    "--json-out", metavar="FILE", help="Write the answer as JSON; - is standard output."
+)
 
 
 @contextmanager

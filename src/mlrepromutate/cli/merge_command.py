@@ -1,9 +1,8 @@
 """`mlrepromutate merge`"""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from mlrepromutate.cli.console import err, out
 from mlrepromutate.cli.json_output import json_output
@@ -14,13 +13,14 @@ from mlrepromutate.reports.storage import is_stream
 from mlrepromutate.reports.terminal import print_summary
 
 
-def command(
-    reports: Annotated[list[Path], typer.Argument(metavar="REPORT...", help="The report of every shard.")],
-    json_out: Annotated[
-        str, typer.Option(metavar="FILE", help="Write the joined report here; - is standard output.")
-    ],
-) -> None:
-    """Join the reports of `run --shard K/N` into one."""
+@click.command()
+@click.argument("reports", type=Path, nargs=-1, required=True, metavar="REPORT...")
+@click.option("--json-out", metavar="FILE", help="Write the joined report here; - is standard output.")
+def command(reports: tuple[Path, ...], json_out: str) -> None:
+    """Join the reports of `run --shard K/N` into one.
+
+    Name the report of every shard.
+    """
     with json_output(json_out, inputs=reports) as write:
         whole = merge(reports)
         write(whole)

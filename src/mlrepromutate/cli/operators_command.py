@@ -1,12 +1,12 @@
 """`mlrepromutate operators`: every operator with an example."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from mlrepromutate.cli.console import out
-from mlrepromutate.cli.json_output import JsonOut, json_output
+from mlrepromutate.cli.json_output import json_out_option, json_output
 from mlrepromutate.model.listings import ListedOperator, OperatorList
 from mlrepromutate.model.text import printable
 
@@ -14,15 +14,15 @@ if TYPE_CHECKING:
     from mlrepromutate.operators.base import Operator
 
 
-def command(
-    names: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="[NAME]...", help="Show all the examples of these operators."),
-    ] = None,
-    markdown: Annotated[bool, typer.Option("--markdown", help="Print the manual's page.")] = False,
-    json_out: JsonOut = None,
-) -> None:
-    """List every operator with an example."""
+@click.command()
+@click.argument("names", nargs=-1, metavar="[NAME]...")
+@click.option("--markdown", is_flag=True, help="Print the manual's page.")
+@json_out_option
+def command(names: tuple[str, ...], markdown: bool, json_out: str | None) -> None:
+    """List every operator with an example.
+
+    With names, show all the examples of those operators.
+    """
     from mlrepromutate.operators.catalog import all_operators, choose_operators
     from mlrepromutate.operators.manual import as_markdown
 

@@ -4,9 +4,8 @@ import io
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 from rich.console import Console
 
 from mlrepromutate.cli.console import err, out
@@ -35,17 +34,20 @@ _BY_SUFFIX = {
 }
 
 
-def command(
-    report: Annotated[Path, typer.Argument(metavar="REPORT", help="A file written by --json-out.")],
-    format: Annotated[
-        Format | None,
-        typer.Option("--format", "-f", help="[default: by the ending of --output, or terminal]"),
-    ] = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write here, not to stdout.")
-    ] = None,
-) -> None:
-    """Render a stored answer for people, pull requests or other tools."""
+@click.command()
+@click.argument("report", type=Path, metavar="REPORT")
+@click.option(
+    "--format",
+    "-f",
+    type=click.Choice(Format, case_sensitive=False),
+    help="[default: by the ending of --output, or terminal]",
+)
+@click.option("--output", "-o", type=Path, metavar="FILE", help="Write here, not to stdout.")
+def command(report: Path, format: Format | None, output: Path | None) -> None:
+    """Render a stored answer for people, pull requests or other tools.
+
+    REPORT is a file written by --json-out.
+    """
     from mlrepromutate.reports.kinds import formats_of, load_answer, render, unfinished_text
 
     if output:

@@ -1,10 +1,9 @@
 """`mlrepromutate run`"""
 
+import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
-
-import typer
 
 from mlrepromutate.api.opening import OpenedProject, open_project
 from mlrepromutate.cli.console import out
@@ -23,11 +22,11 @@ def command(project: Path, given: Given) -> None:
     opened = open_project(project, RUN, given, show_notice)
     report = run_and_show(opened)
     if report.baseline_failure:
-        raise typer.Exit(2)
+        sys.exit(2)
     wanted = opened.options.min_score
     if wanted is not None and (failure := score_gate(report, wanted)):
         out.print(f"Gate failed: {failure}", style="bold red")
-        raise typer.Exit(1)
+        sys.exit(1)
 
 
 def run_and_show(opened: OpenedProject[Any]) -> Report:

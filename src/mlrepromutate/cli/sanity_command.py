@@ -1,8 +1,7 @@
 """`mlrepromutate sanity`"""
 
+import sys
 from pathlib import Path
-
-import typer
 
 from mlrepromutate.api.opening import open_project
 from mlrepromutate.cli.console import out
@@ -22,4 +21,4 @@ def command(project: Path, given: Given) -> None:
         answer = sanity(opened, listener)
     show(answer, out)
     if opened.settings.strict and not answer.passes_strictly:
-        raise typer.Exit(1)
+        sys.exit(1)

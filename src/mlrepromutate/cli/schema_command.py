@@ -1,16 +1,17 @@
 """`mlrepromutate schema`"""
 
-from typing import Annotated
-
-import typer
+import click
 
 from mlrepromutate.model.errors import MLReproMutateError
 
 
-def command(
-    name: Annotated[str, typer.Argument(metavar="COMMAND", help="Such as spread or guard-check.")],
-) -> None:
-    """Print the JSON Schema of what a command writes with --json-out."""
+@click.command()
+@click.argument("name", metavar="COMMAND")
+def command(name: str) -> None:
+    """Print the JSON Schema of what a command writes with --json-out.
+
+    COMMAND is a name such as spread or guard-check.
+    """
     from mlrepromutate.cli.schemas import answer_types
     from mlrepromutate.reports.schema import schema_of
 

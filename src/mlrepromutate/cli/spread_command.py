@@ -1,8 +1,7 @@
 """`mlrepromutate spread`"""
 
+import sys
 from pathlib import Path
-
-import typer
 
 from mlrepromutate.api.opening import open_project
 from mlrepromutate.cli.console import out
@@ -23,4 +22,4 @@ def command(project: Path, given: Given) -> None:
     show(measured, out)
     has_gates = opened.settings.claim or opened.settings.compare or opened.options.claim
     if has_gates and not measured.holds:
-        raise typer.Exit(1)
+        sys.exit(1)

@@ -1,30 +1,49 @@
 """`mlrepromutate verify-judge`."""
 
+import sys
 from pathlib import Path
 from statistics import fmean
-from typing import Annotated
 
-from typer import Argument, Exit, Option
+import click
 
 from mlrepromutate.cli.console import out
-from mlrepromutate.cli.json_output import JsonOut, json_output
+from mlrepromutate.cli.json_output import json_out_option, json_output
 from mlrepromutate.model.listings import JudgedCondition, JudgeVerification
 from mlrepromutate.model.text import count_of, one_line
 
 
+@click.command()
+@click.argument("suite", type=Path)
+@click.option(
+    "--runs",
+    type=click.IntRange(min=1),
+    default=3,
+    show_default=True,
+    metavar="N",
+    help="Judgements of each output by each model.",
+)
+@click.option(
+    "--model",
+    multiple=True,
+    metavar="NAME",
+    help="Ask this model in place of each condition's own. Repeatable.",
+)
+@click.option(
+    "--min-agreement",
+    type=click.FloatRange(min=0, max=1),
+    default=0.0,
+    show_default=True,
+    metavar="X",
+    help="Exit 1 if the agreement, from 0 to 1, is lower.",
+)
+@json_out_option
 def command(
-    suite: Annotated[Path, Argument(help="A suite in YAML that has judge conditions.")],
-    runs: Annotated[int, Option(min=1, metavar="N", help="Judgements of each output by each model.")] = 3,
-    model: Annotated[
-        list[str] | None,
-        Option(metavar="NAME", help="Ask this model in place of each condition's own. Repeatable."),
-    ] = None,
-    min_agreement: Annotated[
-        float, Option(min=0, max=1, metavar="X", help="Exit 1 if the agreement, from 0 to 1, is lower.")
-    ] = 0.0,
-    json_out: JsonOut = None,
+    suite: Path, runs: int, model: tuple[str, ...], min_agreement: float, json_out: str | None
 ) -> None:
-    """Repeat a suite's judgements, and report how far they agree."""
+    """Repeat a suite's judgements, and report how far they agree.
+
+    SUITE is a file in YAML that has judge conditions.
+    """
     from mlrepromutate.llm.agreement import measure_agreement
     from mlrepromutate.llm.no_verdict import no_verdict_on_error
     from mlrepromutate.llm.suite_file import load_suite
@@ -48,7 +67,7 @@ def command(
         write(answer)
         _show(answer)
     if not holds:
-        raise Exit(1)
+        sys.exit(1)
 
 
 def _show(answer: JudgeVerification) -> None:

@@ -21,6 +21,8 @@ class Flag(NamedTuple):
     metavar: str | None = None
     # Its spellings, where they do not follow from its name.
     names: tuple[str, ...] = ()
+    # How many values follow it each time.
+    values: int = 1
 
 
 class Claim(Struct, frozen=True, forbid_unknown_fields=True):
@@ -137,7 +139,7 @@ class SanitySettings(Settings, frozen=True, kw_only=True):
 class SpreadSettings(Settings, frozen=True, kw_only=True):
     seeds: Seeds = DEFAULT_SEEDS
     claim: Annotated[Several, Flag("Exit 1 unless a fresh seed could give this.", "NAME=VALUE")] = ()
-    compare: Annotated[Several, Flag("Exit 1 unless A is reliably above B.", "A B")] = ()
+    compare: Annotated[Several, Flag("Exit 1 unless A is reliably above B.", "A B", values=2)] = ()
 
     def __post_init__(self) -> None:
         if self.seeds < 2:
