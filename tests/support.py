@@ -23,6 +23,7 @@ from mlrepromutate.execution.stopping import Stop
 from mlrepromutate.model.options import Options
 from mlrepromutate.results.reader import Outputs, read_outputs
 from mlrepromutate.results.rules import ReadingRules
+from mlrepromutate.sources.secrets import NO_SECRETS
 from mlrepromutate.workspace.containment import Boundary
 from mlrepromutate.workspace.copy_sandbox import CopySandbox
 from mlrepromutate.workspace.in_place import Checkout
@@ -168,7 +169,7 @@ def read_results(stdout="", stderr="", root=Path("/my project"), written=(), **r
         streams = Path(folder, "stdout"), Path(folder, "stderr")
         for stream, text in zip(streams, (stdout, stderr), strict=True):
             stream.write_bytes(text.encode(errors="replace"))
-        outputs = Outputs(root, *streams, list(written), Path(folder, "figures"), {}, 0)
+        outputs = Outputs(root, *streams, list(written), Path(folder, "figures"), {}, 0, NO_SECRETS)
         return read_outputs(outputs, ReadingRules(**rules), lambda: None)
 
 

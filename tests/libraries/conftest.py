@@ -25,7 +25,8 @@ class Mock(ThreadingHTTPServer):
 
     @property
     def sent(self):
-        return [request for request in self.requests if request.method not in ("GET", "HEAD", "CONNECT")]
+        """All requests but those that read from the mock itself."""
+        return [one for one in self.requests if one.method not in ("GET", "HEAD") or one.path[0] != "/"]
 
 
 class Handler(BaseHTTPRequestHandler):

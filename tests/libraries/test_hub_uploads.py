@@ -59,6 +59,12 @@ def test_what_cannot_be_answered_is_refused(hub, printed, statement, reason):
     assert reason in said and "--allow-upload" in said and not hub.sent
 
 
+def test_uploads_can_be_allowed(project, hub):
+    project.env["HF_HUB_DISABLE_XET"] = "1"
+    assert project.write({"a.py": UPLOAD}).verdicts("python a.py", allow_upload=True) == ["survived"]
+    assert any("/commit/" in request.path for request in hub.sent)
+
+
 def test_also_in_forks(project, hub):
     seeds = "".join(f"random.seed({seed})\n    " for seed in range(2, 9))
     project.write({"a.py": UPLOAD.replace("random.seed(1)\n    ", seeds)})

@@ -14,9 +14,10 @@ from uv import find_uv_bin
 pytestmark = pytest.mark.heavy
 
 NEW = ("comet_ml==3.59.*", "neptune==1.14.*", "dvclive==3.49.*", "trackio==0.47.*", "dagshub==0.7.*",
-       "clearml==2.1.*", "datasets", "kagglehub", "openml", "langsmith", "langfuse", "s3fs")  # fmt: skip
+       "clearml==2.1.*", "datasets", "kagglehub", "openml", "langsmith", "langfuse", "s3fs",
+       "weave")  # fmt: skip
 OLD = ("aim==3.29.*", "neptune-scale==0.30.*", "swanlab==0.7.*", "huggingface_hub==0.24.*",
-       "mlflow-skinny==2.14.*", "wandb==0.17.*", "setuptools<80")  # fmt: skip
+       "mlflow-skinny==2.14.*", "wandb==0.17.*", "setuptools<80", "sacred")  # fmt: skip
 
 # By name: the packages, and a program that would upload. SERVER stands for the mock's address.
 PROGRAMS = {
@@ -85,6 +86,18 @@ PROGRAMS = {
         langfuse.observe(lambda: 1)()
         client.flush()
         """),
+    "weave": (NEW, """
+        import weave
+        weave.init("me/study")
+        weave.op(lambda: 1)()
+        """),
+    "sacred": (OLD, """
+        import sacred
+        experiment = sacred.Experiment("study", save_git_info=False)
+        experiment.observers.append(sacred.observers.SlackObserver("SERVER/hook"))
+        experiment.main(lambda: 0.5)
+        assert experiment.run().result == 0.5
+        """),
     "s3fs": (NEW, """
         import pandas
         pandas.DataFrame({"x": [1]}).to_csv("s3://results/x.csv")
@@ -97,8 +110,9 @@ PROGRAMS = {
         """),
     "neptune-scale": (OLD, """
         import neptune_scale
-        with neptune_scale.Run(project="me/study", experiment_name="a", mode="async") as run:
-            run.log_metrics({"accuracy": 0.5}, step=1)
+        if __name__ == "__main__":
+            with neptune_scale.Run(project="me/study", experiment_name="a", mode="async") as run:
+                run.log_metrics({"accuracy": 0.5}, step=1)
         """),
     "swanlab": (OLD, """
         import swanlab
@@ -157,7 +171,7 @@ USER = {"id": 1, "login": "me", "username": "me", "full_name": "", "avatar_url":
 def pointing_at(address):
     addresses = ("COMET_URL_OVERRIDE", "DVC_STUDIO_URL", "DVC_STUDIO_REPO_URL", "HF_ENDPOINT",
                  "DAGSHUB_CLIENT_HOST", "KAGGLE_API_ENDPOINT", "LANGSMITH_ENDPOINT", "AWS_ENDPOINT_URL",
-                 "CLEARML_API_HOST", "WANDB_BASE_URL")  # fmt: skip
+                 "CLEARML_API_HOST", "WANDB_BASE_URL", "WF_TRACE_SERVER_URL")  # fmt: skip
     keys = ("DVC_STUDIO_TOKEN", "HF_TOKEN", "CLEARML_API_ACCESS_KEY", "CLEARML_API_SECRET_KEY",
             "DAGSHUB_USER_TOKEN", "KAGGLE_USERNAME", "KAGGLE_KEY", "LANGSMITH_API_KEY", "AWS_ACCESS_KEY_ID",
             "AWS_SECRET_ACCESS_KEY")  # fmt: skip
@@ -166,6 +180,7 @@ def pointing_at(address):
         **dict.fromkeys(addresses, address),
         **dict.fromkeys(keys, "unused"),
         "NEPTUNE_API_TOKEN": base64.b64encode(neptune.encode()).decode(),
+        "WANDB_API_KEY": "a" * 40,
         "LANGSMITH_TRACING": "true",
         "AWS_EC2_METADATA_DISABLED": "true",
     }

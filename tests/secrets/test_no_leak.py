@@ -4,11 +4,14 @@ import pytest
 
 KEY, ROTATED = "madeUp0123456789", "madeUp9876543210"
 ECHOES = """\
-    import json, os, pickle, random, sys
+    import json, os, pickle, random, sys, zipfile
     random.seed(3)  # The old key was madeUp0123456789.
     settings = {"service": os.environ["SERVICE_API_KEY"], "options": sys.argv[1:], "rate": 0.1}
     json.dump(settings, open("args.json", "w"))
     pickle.dump(settings, open("args.pkl", "wb"))
+    with zipfile.ZipFile("checkpoint.pt", "w") as checkpoint:
+        checkpoint.write("args.pkl")
+        checkpoint.writestr("weights", os.environ.get("WEIGHTS", "old"))
     print(settings)
     print("loss:", random.random())
     """
@@ -37,6 +40,9 @@ def test_a_guard_holds_when_the_key_is_rotated(project):
     checked = project.cli("guard", "check")
     assert (recorded.code, checked.code) == (0, 0), checked.text
     assert "madeUp" not in recorded.text + checked.text + stored(project.root)
+    project.env["WEIGHTS"] = "new"
+    checked = project.cli("guard", "check")
+    assert checked.code == 1 and "checkpoint.pt" in checked.text
 
 
 def test_a_guard_is_not_recorded_with_a_token_in_its_command(project):

@@ -32,7 +32,7 @@ def stored_outputs(job: Job, baseline: Baseline) -> Iterator[StoredOutputs]:
 
 def _results_in(job: Job, baseline: Baseline, notebook: str) -> Results:
     nothing = Path(os.devnull)
-    outputs = Outputs(job.root, nothing, nothing, [notebook], nothing, {}, 0)
+    outputs = Outputs(job.root, nothing, nothing, [notebook], nothing, {}, 0, job.secrets)
     return read_outputs(outputs, baseline.scenario.rules, job.stop.check).values
 
 

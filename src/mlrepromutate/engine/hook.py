@@ -20,8 +20,9 @@ from mlrepromutate.execution.model_calls import TERMS_VARIABLE, Calls, CallTerms
 from mlrepromutate.execution.shell import with_first_entry, with_paths_moved
 from mlrepromutate.execution.trace import Trace, read_trace
 from mlrepromutate.model.candidates import Edit
+from mlrepromutate.model.options import Options
 from mlrepromutate.model.text import one_line
-from mlrepromutate.results.trackers import PROBE_PARTS, offline_variables
+from mlrepromutate.results.trackers import offline_variables, probe_parts, result_variables
 from mlrepromutate.workspace.bytecode import store_bytecode
 from mlrepromutate.workspace.editing import Workspace
 from mlrepromutate.workspace.scratch import remove, short_path_to
@@ -43,7 +44,7 @@ class Hook:
     """One worker's copy of the probe, with its settings, log, output files and temporary folder."""
 
     def __init__(
-        self, workspace: Workspace, home: Path, name: str, targets: Collection[str], max_calls: int | None
+        self, workspace: Workspace, home: Path, name: str, targets: Collection[str], options: Options
     ) -> None:
         self._workspace, self._home, self._targets = workspace, home, sorted(targets)
         self._folder, self._temporary = home / f"hook{name}", short_path_to(home) / f"tmp{name}"
@@ -51,7 +52,7 @@ class Hook:
         self._shims, self._markers = self._folder / "bin", self._folder / "markers"
         self.output_files = self._folder / "stdout", self._folder / "stderr"
         self._call_terms, self._call_log = self._folder / "call-terms", self._folder / "calls"
-        self._max_calls = max_calls
+        self._max_calls, self._allows_uploads = options.max_calls, options.allow_upload
         self.figures = self._folder / "figure-data"
 
     def install(self) -> None:
@@ -78,7 +79,7 @@ class Hook:
             "figures": str(self.figures),
             "targets": sorted({*self._targets, *edited}),
             "edited": sorted(edited),
-            "parts": dict.fromkeys(PROBE_PARTS) | parts,
+            "parts": dict.fromkeys(probe_parts(self._allows_uploads)) | parts,
             "preload": tuple(preload),
         }
         # Version 4 is read by every Python 3 that the probe runs on, and needs no import there.
@@ -145,7 +146,9 @@ class Hook:
             variables.setdefault("UV_NO_SYNC", "1")
         if self._shims.exists():
             variables["PATH"] = os.pathsep.join([str(self._shims), variables.get("PATH", os.defpath)])
-        variables |= offline_variables(variables, self._workspace.root)
+        variables |= result_variables(variables, self._workspace.root)
+        if not self._allows_uploads:
+            variables |= offline_variables(variables)
         own = {
             "TMPDIR": str(self._temporary),
             NO_VERDICT_VARIABLE: str(self._no_verdict),

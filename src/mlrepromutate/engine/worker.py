@@ -66,7 +66,7 @@ class LocalWorker:
     def __init__(self, job: Job, workspaces: Workspaces, name: str, targets: Collection[str]) -> None:
         self._job, self._workspaces, self._name = job, workspaces, name
         self.workspace = workspaces.new(name)
-        self._hook = Hook(self.workspace, workspaces.home, name, targets, job.options.max_calls)
+        self._hook = Hook(self.workspace, workspaces.home, name, targets, job.options)
         self._warm: tuple[WarmInterpreter, Scenario] | None = None
         self._site_folders: set[str] = set()
         self._prefixes: dict[Resolution, Path] = {}
@@ -138,7 +138,8 @@ class LocalWorker:
             return grown_files(root, earlier, scenario.rules.appended_files)
 
         def read(written: Sequence[str], is_partial: bool) -> ResultSet:
-            outputs = Outputs(root, *self._hook.output_files, written, self._hook.figures, grown(), began)
+            figures, secrets = self._hook.figures, self._job.secrets.with_command(scenario.command)
+            outputs = Outputs(root, *self._hook.output_files, written, figures, grown(), began, secrets)
             return read_outputs(outputs, scenario.rules, self._job.stop.check, is_partial=is_partial)
 
         watch = None

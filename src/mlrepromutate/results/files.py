@@ -23,6 +23,7 @@ from mlrepromutate.results.rules import ReadingRules
 from mlrepromutate.results.series import NamedValues, named
 from mlrepromutate.results.structures import json_values, read_structure, yaml_values
 from mlrepromutate.sources.decoding import decode
+from mlrepromutate.sources.secrets import Secrets
 from mlrepromutate.workspace.run_folder import Folder, holds_a_path_of, with_lasting_paths
 
 _TEXT_SUFFIXES = {"", ".txt", ".log", ".out", ".err", ".md", ".rst", ".tex", ".dat", ".toml", ".ini"}
@@ -30,6 +31,7 @@ _DATA_SUFFIXES = {".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".yaml", ".yml",
 # YAML and packed text take far longer to read than arrays, CSV or JSON.
 _SLOW_SHARE = 8
 _HASHED_AT_ONCE_PER_PARSED_BYTE = 8
+_SETTINGS_BYTES = 1_000_000
 _EMBEDDED_DATE = re.compile(rb"D:\d{14}|\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?|%%CreationDate:.*")
 _ARCHIVE_METADATA = re.compile(r"docProps/|metadata\.json|serialization_id")
 
@@ -48,8 +50,10 @@ def head_and_tail_of(file: BinaryIO, start: int, limit: int) -> tuple[bytes, boo
 
 
 class FileReader:
-    def __init__(self, root: Folder, rules: ReadingRules, check_stop: Callable[[], None]) -> None:
-        self._root, self._rules, self._check_stop = root, rules, check_stop
+    def __init__(
+        self, root: Folder, rules: ReadingRules, secrets: Secrets, check_stop: Callable[[], None]
+    ) -> None:
+        self._root, self._rules, self._secrets, self._check_stop = root, rules, secrets, check_stop
         # Files of text that were not read whole.
         self.too_large: list[str] = []
         self.hashed_in_pieces: set[str] = set()
@@ -84,7 +88,8 @@ class FileReader:
 
     def _by_value(self, path: str, content: bytes, limit: int, before: Before | None) -> Iterator[Reading]:
         if before and before.data is not None:
-            return read_structure(new_part(before.data, json.loads(self._without_root(content))))
+            added = new_part(before.data, json.loads(self._without_root(content)))
+            return read_structure(self._secrets.hide_in(added))
         if path.endswith(".gz"):
             path, content = (
                 path[:-3],
@@ -97,7 +102,8 @@ class FileReader:
             return read_npy(content, WHOLE)
         if suffix == ".npz":
             return read_npz(content, limit)
-        return self._read_as_text(path, suffix, decode(path, self._without_root(content)).text, limit)
+        text = decode(path, self._without_root(content)).text
+        return self._read_as_text(path, suffix, self._secrets.hide(text), limit)
 
     def _read_as_text(self, path: str, suffix: str, text: str, limit: int) -> Iterator[Reading]:
         rules = self._rules
@@ -134,8 +140,9 @@ class FileReader:
                 yield Reading(WHOLE, number_in(value), f"step {step}" if len(entries) > 1 else None)
 
     def _hash(self, path: str, file: BinaryIO, start: int, limit: int) -> str | None:
-        """Leaves out the time of writing, which archives, PDF and SVG carry."""
-        content, is_whole = head_and_tail_of(file, start, limit)
+        """Leaves out secrets, and the time of writing, which archives, PDF and SVG carry."""
+        stored, is_whole = head_and_tail_of(file, start, limit)
+        content = self._secrets.hide_values(stored)
         if content.startswith((b"%PDF", b"%!PS", b"<")) and is_whole:
             return hashed(_EMBEDDED_DATE.sub(b"", self._without_root(content)))
         if holds_a_path_of(self._root, content):
@@ -144,6 +151,8 @@ class FileReader:
             )
         with suppress(zipfile.BadZipFile, ValueError, NotImplementedError), zipfile.ZipFile(file) as archive:
             members = [m for m in archive.infolist() if not _ARCHIVE_METADATA.search(m.filename)]
+            if content != stored:
+                members = [member for member in members if not self._holds_secret(archive, member)]
             return hashed(repr(sorted((member.CRC, member.file_size) for member in members)))
         if content.startswith(b"\x1f\x8b"):
             return hashed(content[-8:])  # gzip ends with the checksum and size of what it holds.
@@ -152,12 +161,18 @@ class FileReader:
         self.hashed_in_pieces.add(path)
         return self._hash_in_pieces(file, start)
 
+    def _holds_secret(self, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bool:
+        """A checkpoint may keep the run's settings in one member, and the weights in others."""
+        with archive.open(member) as file:
+            start = file.read(_SETTINGS_BYTES)
+        return self._secrets.hide_values(start) != start
+
     def _hash_in_pieces(self, file: BinaryIO, start: int) -> str:
         digest = hashlib.sha256()
         file.seek(start)
         while piece := file.read(1 << 22):
             self._check_stop()
-            digest.update(piece)
+            digest.update(self._secrets.hide_values(piece))
         return HASH_PREFIX + digest.hexdigest()[:16]
 
     def _without_root(self, content: bytes) -> bytes:

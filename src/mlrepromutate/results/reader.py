@@ -22,6 +22,7 @@ from mlrepromutate.results.readings import WHOLE, Reading, Results, is_summary, 
 from mlrepromutate.results.rules import ReadingRules
 from mlrepromutate.results.series import Curve, NamedValues, named
 from mlrepromutate.results.tracker_files import read_tracker_file, tracker_in
+from mlrepromutate.sources.secrets import Secrets
 from mlrepromutate.workspace.run_folder import Folder, with_lasting_paths
 
 MOST_PRINTED_BYTES = 8_000_000
@@ -46,6 +47,8 @@ class Outputs(NamedTuple):
     # The files that the run only added to, as they were before.
     grown: Mapping[str, Before]
     began: float
+    # What to hide in the files. The printed output is without secrets already.
+    secrets: Secrets
 
 
 class ResultSet(Struct, frozen=True):
@@ -181,7 +184,7 @@ class _OutputReader:
         return set()
 
     def _read_files(self, paths: list[str]) -> None:
-        reader = FileReader(self._outputs.root, self._rules, self._check_stop)
+        reader = FileReader(self._outputs.root, self._rules, self._outputs.secrets, self._check_stop)
         for path, name, limit in self._within_limits(paths):
             self._check_stop()
             with suppress(OSError):

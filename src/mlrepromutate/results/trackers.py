@@ -6,17 +6,25 @@ from pathlib import Path
 
 from mlrepromutate.probe import libraries
 
-# The parts of the probe that every run gets for the sake of its results.
-PROBE_PARTS = ("offline", "figures")
+
+def probe_parts(allows_uploads: bool) -> tuple[str, ...]:
+    """The parts of the probe that every run gets for the sake of its results."""
+    return ("figures",) if allows_uploads else ("offline", "figures")
 
 
-def offline_variables(environment: Mapping[str, str], root: Path) -> dict[str, str]:
-    """What to set so that trackers log into the workspace at `root`, upload nothing, and no window opens."""
+def offline_variables(environment: Mapping[str, str]) -> dict[str, str]:
+    """What to set so that trackers upload nothing."""
     variables: dict[str, str] = {}
     for library in libraries.table().values():
         variables |= library.offline_variables
     if environment.get("WANDB_MODE") == "disabled":
         del variables["WANDB_MODE"]
+    return variables
+
+
+def result_variables(environment: Mapping[str, str], root: Path) -> dict[str, str]:
+    """What to set so that W&B logs into the workspace at `root`, and no window opens."""
+    variables = {}
     if not (root / environment.get("WANDB_DIR", "")).resolve().is_relative_to(root):
         variables["WANDB_DIR"] = str(root)
     has_screen = sys.platform != "linux" or "DISPLAY" in environment or "WAYLAND_DISPLAY" in environment

@@ -42,6 +42,8 @@ def _adapt(comet: Any) -> None:
             version_or_alias=named.get("version_or_alias") or version or None,
         )
 
+    # An experiment would ask the metadata services of three clouds where it runs.
+    skip(comet.OfflineExperiment, "_log_cloud_details")
     # ExistingExperiment inherits this.
     comet.Experiment.__new__ = staticmethod(new_experiment)
     skip(comet.OfflineExperiment, "log_artifact", "send_notification", "create_symlink")
