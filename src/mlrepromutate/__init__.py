@@ -20,6 +20,7 @@ from mlrepromutate.model.report import Mutation, Outcome, Report
 from mlrepromutate.model.sanity import Sanity
 from mlrepromutate.model.spread import Spread
 from mlrepromutate.model.version import VERSION
+from mlrepromutate.model.why import Why
 
 __all__ = [
     "Audit",
@@ -34,6 +35,7 @@ __all__ = [
     "Report",
     "Sanity",
     "Spread",
+    "Why",
     "audit",
     "check_guard",
     "detect",
@@ -43,6 +45,7 @@ __all__ = [
     "run",
     "sanity",
     "spread",
+    "why",
 ]
 __version__ = VERSION
 
@@ -140,6 +143,19 @@ def check_guard(project: _Path, *, on_event: Listener | None = None, **options: 
     from mlrepromutate.api import guarding
 
     return guarding.check_guard(project, options, on_event or _warn)
+
+
+def why(
+    project: _Path, command: str | None = None, *, on_event: Listener | None = None, **options: object
+) -> Why:
+    """Finds the edits, releases or difference between machines that moved the results.
+
+    `since`, `claim` (as in "accuracy=0.912"), `old_python` or `against` name the earlier state. Without
+    them, it is the guard's.
+    """
+    from mlrepromutate.api import explaining
+
+    return explaining.why(project, {"command": command, **options}, on_event or _warn)
 
 
 def load_report(path: _Path) -> Report:

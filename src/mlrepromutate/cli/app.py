@@ -23,6 +23,7 @@ GROUPS = {
     "Is the number luck?": ("spread",),
     "Would my checks notice a changed choice?": ("run", "detect", "operators"),
     "Does it still hold, here and on another machine?": ("guard",),
+    "Why is it not what it was?": ("why",),
     "Reports and gates": ("report", "ci", "merge", "history", "schema"),
     "Prompts and language models": ("eval", "calibrate", "expand", "verify-judge"),
 }

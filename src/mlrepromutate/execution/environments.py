@@ -93,7 +93,7 @@ class Environments:
             # Without a pip of its own, a command that calls pip would reach the user's environment.
             if interpreter.pip_wheels and "pip" not in resolution.versions:
                 self._tools.uv(task, [*install, interpreter.pip_wheels[-1]], scratch, Indexes(no_index=True))
-            prefer_sandbox(_site_packages(prefix), local)
+            prefer_sandbox(site_packages(prefix), local)
             (prefix / _RECEIPT).write_text(_contents(prefix), "utf-8")
         except BaseException:
             shutil.rmtree(prefix, ignore_errors=True)
@@ -136,10 +136,10 @@ def _is_intact(prefix: Path) -> bool:
 
 
 def _contents(prefix: Path) -> str:
-    return "\n".join(sorted({*os.listdir(_site_packages(prefix))} - {"__pycache__"}))
+    return "\n".join(sorted({*os.listdir(site_packages(prefix))} - {"__pycache__"}))
 
 
-def _site_packages(prefix: Path) -> Path:
+def site_packages(prefix: Path) -> Path:
     return next(prefix.glob("lib/*/site-packages"), prefix / "Lib" / "site-packages")
 
 

@@ -170,6 +170,20 @@ class AuditSettings(Settings, frozen=True, kw_only=True):
         SpreadSettings(seeds=self.seeds)
 
 
+class WhySettings(Settings, frozen=True, kw_only=True):
+    since: Annotated[str | None, Flag("Compare with the files of this commit.", "GIT_REF")] = None
+    claim: Annotated[str | None, Flag("Compare with the latest commit that gives this.", "NAME=VALUE")] = None
+    old_python: Annotated[str | None, Flag("Compare with the packages of this environment.", "PATH")] = None
+    name: Annotated[str | None, Flag("Compare with this guard, where there are several.", "NAME")] = None
+
+    def __post_init__(self) -> None:
+        ways = [f"--{name.replace('_', '-')}" for name in self.__struct_fields__ if getattr(self, name)]
+        if len(ways) > 1 and ways != ["--since", "--old-python"]:
+            raise MLReproMutateError(f"{ways[0]} and {ways[-1]} cannot be combined")
+        if self.claim:
+            parse_claim(self.claim.rstrip("% "))
+
+
 class RecordSettings(Settings, frozen=True, kw_only=True):
     name: Annotated[str, Flag("A project can hold several guards.", "NAME")] = DEFAULT_GUARD
     runs: Annotated[int, Flag("Runs that must agree. Default: 3.", "N")] = DEFAULT_RUNS
@@ -217,6 +231,7 @@ DIAGNOSE = Accepted(DiagnoseSettings, EVERY_QUESTION)
 SANITY = Accepted(SanitySettings, EVERY_QUESTION)
 SPREAD = Accepted(SpreadSettings, EVERY_QUESTION)
 AUDIT = Accepted(AuditSettings, (*EVERY_QUESTION, "operator", "choice"))
+WHY = Accepted(WhySettings, EVERY_QUESTION)
 GUARD_RECORD = Accepted(RecordSettings, (*EVERY_QUESTION, "execution_mode"))
 GUARD_CHECK = Accepted(CheckSettings, ("json_out", "timeout", "max_calls", "log_dir", *_CONTAINING))
 CALIBRATE = Accepted(

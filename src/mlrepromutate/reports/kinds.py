@@ -13,6 +13,7 @@ from mlrepromutate.reports import (
     mutation_formats,
     sanity_formats,
     spread_formats,
+    why_formats,
 )
 from mlrepromutate.reports.answer_kind import AnswerKind, SomeAnswer
 from mlrepromutate.reports.markup import prose
@@ -26,6 +27,7 @@ _TABLE: list[AnswerKind[Any]] = [
     spread_formats.KIND,
     guard_formats.RECORD_KIND,
     guard_formats.CHECK_KIND,
+    why_formats.KIND,
 ]
 KINDS = {kind.name: kind for kind in _TABLE}
 

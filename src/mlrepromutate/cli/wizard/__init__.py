@@ -5,7 +5,7 @@ import signal
 from mlrepromutate.cli.console import out
 from mlrepromutate.cli.wizard import questions
 from mlrepromutate.cli.wizard.checks import try_checks
-from mlrepromutate.cli.wizard.experiment import guard_experiment
+from mlrepromutate.cli.wizard.experiment import explain_move, guard_experiment
 from mlrepromutate.model.errors import Interrupted
 
 
@@ -14,8 +14,11 @@ def command() -> None:
     out.print("Ctrl-C leaves at any time.\n", style="dim")
     try:
         project = questions.ask_project()
-        if questions.ask_whether_it_has_checks():
+        chosen = questions.ask_what_it_has()
+        if chosen == "checks":
             try_checks(project)
+        elif chosen == "moved":
+            explain_move(project.resolve())
         else:
             guard_experiment(project.resolve())
     except (KeyboardInterrupt, EOFError) as ended:

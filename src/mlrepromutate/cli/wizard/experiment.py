@@ -13,6 +13,7 @@ from mlrepromutate.cli.console import out
 from mlrepromutate.cli.guard_command import record_and_show, write_workflow_and_show
 from mlrepromutate.cli.progress import show_notice, shown_questions
 from mlrepromutate.cli.run_command import run_and_show
+from mlrepromutate.cli.why_command import explain_and_show
 from mlrepromutate.cli.wizard import questions, suggestions
 from mlrepromutate.cli.wizard.questions import Answers
 from mlrepromutate.engine.configuration import configured_options
@@ -21,11 +22,12 @@ from mlrepromutate.model.errors import MLReproMutateError
 from mlrepromutate.model.options import AUDIT, DIAGNOSE, RUN
 from mlrepromutate.model.text import printable
 from mlrepromutate.reports.audit_formats import show
+from mlrepromutate.results.paths import GUARD_FILE
 from mlrepromutate.sources.likely_commands import experiments
 
 # A command that takes longer is offered --for, with this many seconds.
 LONG_RUN_SECONDS = 30
-_FLAGS = {"command": "-c", "for_seconds": "--for"}
+_FLAGS = {"command": "-c", "for_seconds": "--for", "old_python": "--old-python"}
 
 
 def guard_experiment(root: Path) -> None:
@@ -54,6 +56,14 @@ def guard_experiment(root: Path) -> None:
     if questions.confirm("Write a GitHub Actions workflow that checks the guard?"):
         _step("4. Keep it that way", ["guard", "workflow"], {})
         write_workflow_and_show(root)
+
+
+def explain_move(root: Path) -> None:
+    options = questions.ask_earlier_state(has_guard=(root / GUARD_FILE).is_file())
+    if options:
+        options = _working_command(root) | options
+    _step("Why is it not what it was?", ["why"], options)
+    explain_and_show(root, options)
 
 
 def _working_command(root: Path) -> Answers:

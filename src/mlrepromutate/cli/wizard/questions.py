@@ -51,12 +51,29 @@ def ask_project() -> Path:
     return folder(answer)
 
 
-def ask_whether_it_has_checks() -> bool:
+def ask_what_it_has() -> str:
     choices = [
         Choice("An experiment: audit it, and guard its results", "experiment"),
+        Choice("A result that is not what it was: find out why", "moved"),
         Choice("Tests or other checks: see what they would miss", "checks"),
     ]
-    return _select("What do you have?", choices) == "checks"
+    return _select("What do you have?", choices)
+
+
+def ask_earlier_state(has_guard: bool) -> Answers:
+    prompts = {
+        "since": ("A commit at which it was right", "The commit, branch or tag:"),
+        "claim": ("Only the number, as a paper gives it", "The number, as in accuracy=0.912:"),
+        "old_python": ("An environment in which it was right", "The path of its Python:"),
+    }
+    choices = [Choice(title, option) for option, (title, _) in prompts.items()]
+    if has_guard:
+        choices.insert(0, Choice("The guard that was recorded here", "guard"))
+    option = _select("What do you know of the earlier result?", choices)
+    if option == "guard":
+        return {}
+    question = questionary.text(prompts[option][1], validate=lambda text: bool(text.strip()), style=_STYLE)
+    return {option: question.unsafe_ask().strip()}
 
 
 def ask_results(names: Sequence[str]) -> Answers:

@@ -19,6 +19,7 @@ import glob, importlib.util, json, os, platform, sys, sysconfig
 wheels = sysconfig.get_config_var("WHEEL_PKG_DIR") or os.path.dirname(os.__file__) + "/ensurepip/_bundled"
 print(json.dumps({
     "executable": sys.executable,
+    "prefix": sys.prefix,
     "installation": " ".join([os.path.realpath(sys.base_prefix), sys.version, platform.machine()]),
     "kind": [platform.python_implementation(), "%d.%d" % sys.version_info[:2], platform.machine()],
     "has_pip": importlib.util.find_spec("pip") is not None,
@@ -29,6 +30,7 @@ print(json.dumps({
 
 class Interpreter(msgspec.Struct, frozen=True):
     executable: str
+    prefix: str
     # The same for all virtual environments that were made from one Python.
     installation: str
     kind: tuple[str, str, str]

@@ -1,0 +1,1 @@
+"""`why`: finds the edits, the releases or the difference between machines that moved a result."""

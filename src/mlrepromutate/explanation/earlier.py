@@ -1,0 +1,106 @@
+"""The earlier state that today is compared with, and the first run of it."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from mlrepromutate.engine.scenario import Run
+from mlrepromutate.execution.environments import activated
+from mlrepromutate.execution.resolving.interpreter import Interpreter
+from mlrepromutate.explanation.trees import Trees
+from mlrepromutate.explanation.trials import TreeTrials
+from mlrepromutate.model.errors import MLReproMutateError
+from mlrepromutate.model.text import one_line, some_of
+from mlrepromutate.results.compare import Expectation
+from mlrepromutate.results.logs import end_of_output
+from mlrepromutate.sources.history import GitHistory, Tree, Unavailable
+from mlrepromutate.sources.listing import suffix_of
+
+_MANIFESTS = ("requirements", "environment.y", "uv.lock", "poetry.lock", "Pipfile", "pixi.lock")
+
+
+@dataclass(frozen=True, kw_only=True)
+class EarlierState:
+    """What it does not name was as it is today."""
+
+    description: str
+    commit: str | None = None
+    # The interpreter of an earlier environment; or else the versions of packages, as a guard has them.
+    python: Interpreter | None = None
+    packages: Mapping[str, str] = field(default_factory=dict)
+    # The results, where they are known without a run.
+    recorded: Expectation | None = None
+    # Says what else differs from a run of today.
+    differences: Callable[[Run], Iterable[str]] = lambda _: ()
+
+
+def commit_named(history: GitHistory, name: str) -> str:
+    commit = history.commit_named(name)
+    if commit is None:
+        hint = "; this clone is shallow, so run `git fetch --unshallow`" if history.is_shallow else ""
+        raise MLReproMutateError(f"--since: git knows no commit {one_line(name)!r} here{hint}")
+    return commit
+
+
+def run_commit(trials: TreeTrials, trees: Trees, commit: str) -> Run:
+    """If it fails, it is tried again with the inputs that git did not hold then."""
+    try:
+        run = trials.run(trees.at(commit), "earlier", is_patient=True)
+        if not run.passed and (inputs := later_inputs(trials, trees, commit)):
+            trees.fill_in(inputs)
+            run = trials.run(trees.at(commit), "earlier", is_patient=True)
+            if run.passed:
+                listed = some_of(inputs, 3)
+                trials.session.warn(
+                    f"Commit {commit[:7]} lacks {listed} and needs it, so it ran with today's."
+                )
+    except Unavailable as error:
+        raise MLReproMutateError(f"Commit {commit[:7]} cannot be run: {error}.") from None
+    return run
+
+
+def later_inputs(trials: TreeTrials, trees: Trees, commit: str) -> list[str]:
+    """The data and settings that today's command reads, and that the commit does not have."""
+    read = trials.baseline.shown.trace.read & (trees.today.keys() - trees.at(commit).keys())
+    return sorted(path for path in read if suffix_of(path) not in (".py", ".ipynb"))
+
+
+def run_environment(trials: TreeTrials, tree: Tree, python: Interpreter) -> Run:
+    """Raises where the command fails there, or runs another Python."""
+    prefix = Path(python.prefix)
+    variables = {name: activated(os.environ, prefix)[name] for name in ("PATH", "VIRTUAL_ENV")}
+    scenario = trials.scenario(tree, "earlier").with_variables({**variables, "PYTHONDONTWRITEBYTECODE": "1"})
+    run = trials.session.run_one(replace(scenario, timeout=trials.session.plain.timeout))
+    ran = {os.path.realpath(one) for one in run.trace.project_prefixes}
+    if others := ran - {os.path.realpath(prefix)}:
+        raise MLReproMutateError(
+            f"--old-python: with {prefix} first on PATH, the command still ran the Python of {min(others)}; "
+            "let it call plain `python`"
+        )
+    if not run.passed:
+        raise failure(f"With the Python of {prefix}", run)
+    return run
+
+
+def failure(where: str, run: Run, advice: str = "") -> MLReproMutateError:
+    lines = [f"{where}, the command {run.how_it_failed()}.", end_of_output(run.execution), advice]
+    return MLReproMutateError("\n".join(filter(None, lines)))
+
+
+def not_brought_back(trees: Trees, commit: str) -> Iterable[str]:
+    """What changed since the commit, and stayed as it is today in every run."""
+    earlier = trees.at(commit)
+    changed = sorted(path for path in trees.today if earlier.get(path) != trees.today[path])
+    if manifests := [path for path in changed if os.path.basename(path).startswith(_MANIFESTS)]:
+        yield (
+            f"{some_of(manifests, 3)} changed too, and all runs had today's packages. "
+            "Add --old-python to compare with an environment of that time."
+        )
+    if pointers := [path for path in changed if path.endswith(".dvc")]:
+        yield f"{some_of(pointers, 3)} changed too, and all runs had the data that DVC has checked out now."
+    if outside := trees.history.changed_outside(commit):
+        yield (
+            f"{some_of(outside, 3)} changed too, outside the project's folder. "
+            "If the command uses that, name the repository's folder as the project."
+        )
