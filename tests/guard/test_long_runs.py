@@ -46,7 +46,7 @@ def test_a_cache_from_recording_hides_no_mutant(project):
 def test_a_failed_check_says_what_differs(project):
     record(project.write({"a.py": "print('f1:', open('scores.csv').read())", "scores.csv": "0.5"}))
     ran = project.write({"scores.csv": "0.6"}).cli("guard", "check")
-    assert ran.code == 1 and "scores.csv" in ran.text and "diagnose" in ran.text
+    assert ran.code == 1 and "scores.csv" in ran.text and "mlrepromutate why" in ran.text
 
 
 @pytest.mark.parametrize("flags, status", [([], 0), (["--this-machine"], 1)])

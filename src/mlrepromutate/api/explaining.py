@@ -93,7 +93,7 @@ def _state_of_guard(opened: OpenedProject[WhySettings], name: str, guard: Guard)
         commit=commit,
         packages=then.packages,
         recorded=guard.expectation(),
-        differences=lambda run: differences(then, circumstances_of(run, opened.root, then.files)),
+        differences=lambda run: differences(then, circumstances_of(run, opened.root, then)),
     )
 
 

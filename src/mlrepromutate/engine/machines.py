@@ -10,19 +10,15 @@ from pathlib import Path
 from mlrepromutate.engine.scenario import Part, Scenario
 from mlrepromutate.execution.platform import usable_cores
 from mlrepromutate.execution.trace import Record, Trace
+from mlrepromutate.probe import libraries
+from mlrepromutate.probe.libraries.numpy import is_newer_than
 
 USUAL_HASH_SEED = 1
-THREAD_VARIABLES = (
-    "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS",
-    "NUMEXPR_NUM_THREADS",
-)  # fmt: skip
+THREAD_VARIABLES = libraries.thread_variables()
 # Where one of these is set, it may be what keeps an older OpenBLAS from wrong results.
 _BLAS_SETTINGS = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
-# For each older processor: the flag that this one needs to imitate it, and what each library calls it.
-_PROCESSORS = {
-    "AVX2": ("avx512f", {"blas": "Haswell", "torch": "avx2", "dnn": "AVX2", "mkl": "AVX2"}),
-    "SSE4": ("avx2", {"blas": "Nehalem", "torch": "default", "dnn": "SSE41", "mkl": "SSE4_2"}),
-}
+# For each older processor, the flag that this one needs to be newer.
+_PROCESSORS = {"AVX2": "avx512f", "SSE4": "avx2"}
 
 
 class CoreCount(Part, frozen=True):
@@ -55,23 +51,24 @@ def usual_threads() -> int:
 
 def older_processors() -> list[str]:
     """The instruction sets that this machine can be held down to, the oldest last."""
-    return [name for name, (needed, _) in _PROCESSORS.items() if needed in _processor_flags()]
+    return [name for name, needed in _PROCESSORS.items() if needed in _processor_flags()]
 
 
 def with_processor(name: str, seen: Trace) -> dict[str, str]:
     """`seen` is the trace of a plain run, in which NumPy named its vector extensions."""
-    names = _PROCESSORS[name][1]
-    variables = {
-        "ATEN_CPU_CAPABILITY": names["torch"],
-        "ONEDNN_MAX_CPU_ISA": names["dnn"],
-        "MKL_ENABLE_INSTRUCTIONS": names["mkl"],
-    }
+    variables: dict[str, str] = {}
+    for library in libraries.table().values():
+        variables |= library.older_processors.get(name, {})
+    # The program may need the flags that the user gave XLA.
+    variables["XLA_FLAGS"] = f"{os.environ.get('XLA_FLAGS', '')} {variables['XLA_FLAGS']}".strip()
+    if why_blas_stays():
+        del variables["OPENBLAS_CORETYPE"]
     found = {extension for record in seen.all(VectorExtensions) for extension in record.names}
-    newer = {extension for extension in found if name != "AVX2" or "512" in extension or "V4" in extension}
+    newer = {extension for extension in found if is_newer_than(extension, name)}
     if newer and "NPY_ENABLE_CPU_FEATURES" not in os.environ:
         already = os.environ.get("NPY_DISABLE_CPU_FEATURES", "")
         variables["NPY_DISABLE_CPU_FEATURES"] = " ".join([*sorted(newer), already]).strip()
-    return variables if why_blas_stays() else variables | {"OPENBLAS_CORETYPE": names["blas"]}
+    return variables
 
 
 def as_other_machine(scenario: Scenario, seen: Trace, threads: int | None, processor: str | None) -> Scenario:

@@ -10,7 +10,8 @@ from mlrepromutate.engine.scenario import Run
 from mlrepromutate.execution.shell import calls
 from mlrepromutate.model.text import one_line, some_of
 from mlrepromutate.results.paths import is_a_trackers_file, with_lasting_names
-from mlrepromutate.sources.listing import ignored_among, untracked_among
+from mlrepromutate.sources.git import git_output
+from mlrepromutate.sources.listing import ignored_among, is_environment, untracked_among
 from mlrepromutate.workspace.stamps import is_tool_cache
 
 _BUILD_TOOLS = {"make", "gmake", "dvc", "snakemake", "doit", "nextflow", "ploomber"}
@@ -20,6 +21,36 @@ _INPUT = re.compile(
     r"(?i)(^|/)(data|datasets?|raw|inputs?|corpus|assets|\.env[^/]*|[^/]*\.(egg|dist)-info)(/|$)"
     r"|\.(ini|toml|cfg|ya?ml|gz|zip|tar|jpe?g|png|wav|so)$"
 )
+# What a program stores for itself, also in a folder of data.
+_STORED = re.compile(r"(?i)\.(np[yz]|p|pkl|pickle|pt|pth|bin|h5|hdf5|parquet|feather|arrow|db|sqlite3?)$")
+_MOST_SUSPECTS = 200
+
+
+def may_be_computed(root: Path, first: Run, last: Run) -> list[str]:
+    """The files that git does not hold, and that an earlier run may have computed; the likeliest first.
+
+    `last` is the run on top of what `first` left. Names only choose what is worth a trial.
+    """
+    read = {path for path in last.trace.read if (root / path).is_file() or path in first.written}
+    read = {path for path in read if _is_named_like_state(path) or not _INPUT.search(path)}
+    # The probe does not see what a shell or a compiled library reads, or what is only looked for.
+    listed = git_output(root, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    ignored = {path.rstrip("/") for path in (listed or "").split("\0") if _is_named_like_state(path)}
+    unseen = {path for path in ignored if not any(one.startswith(f"{path}/") for one in read)}
+    suspects = [
+        path
+        for path in untracked_among(root, read) | unseen
+        if not (path.startswith("..") or "site-packages/" in path or path in last.written)
+        and not (is_tool_cache(path) or is_environment(root / path))
+    ]
+    if listed is None:
+        # Without git, every input would be a suspect.
+        suspects = [path for path in suspects if _is_named_like_state(path)]
+    return sorted(suspects, key=lambda path: (not _STATE.search(path), path))[:_MOST_SUSPECTS]
+
+
+def _is_named_like_state(path: str) -> bool:
+    return bool(_STATE.search(path) or _STORED.search(path))
 
 
 def saved_state(root: Path, run: Run) -> list[str]:

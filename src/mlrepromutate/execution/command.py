@@ -13,6 +13,8 @@ from mlrepromutate.execution.shell import ShellCall, calls, only_call
 from mlrepromutate.model.errors import MLReproMutateError
 
 NO_VERDICT_VARIABLE = "MLREPROMUTATE_NO_VERDICT"
+# Set for the command of a guard, whose tests must not check that guard again.
+GUARDED_VARIABLE = "MLREPROMUTATE_GUARDED"
 
 _OTHER_PYTHON = {"python": "python3", "python3": "python"}
 

@@ -9,7 +9,7 @@ from msgspec import structs
 from mlrepromutate.engine.baseline import start_of, unbuffered
 from mlrepromutate.engine.scenario import Ending, Run, Scenario
 from mlrepromutate.engine.session import Session
-from mlrepromutate.execution.command import checked_command
+from mlrepromutate.execution.command import GUARDED_VARIABLE, checked_command
 from mlrepromutate.execution.shell import only_call
 from mlrepromutate.guard.circumstances import circumstances_of, differences
 from mlrepromutate.guard.guard_file import Guard, load_guards
@@ -54,7 +54,7 @@ def check(session: Session, settings: CheckSettings) -> GuardCheck:
     checked: list[CheckedGuard] = []
     results: Results = {}
     for name, guard in chosen.items():
-        scenario = _scenario_of(guard, session.root, session.options.timeout or float("inf"))
+        scenario = scenario_of(guard, session.root, session.options.timeout or float("inf"))
         run = _run(session, guard, scenario)
         checked.append(_checked(name, guard, scenario, run, session.root))
         results = run.results.values | results
@@ -72,7 +72,7 @@ def check(session: Session, settings: CheckSettings) -> GuardCheck:
 
 
 def _run(session: Session, guard: Guard, scenario: Scenario) -> Run:
-    options = _with_paths_of(guard, session.options)
+    options = with_paths_of(guard, session.options)
     options = structs.replace(options, command=scenario.command, execution_mode="sandbox")
     with session.under(options) as its_session:
         [run] = its_session.run_plainly([scenario])
@@ -86,7 +86,7 @@ def _run(session: Session, guard: Guard, scenario: Scenario) -> Run:
 def _checked(name: str, guard: Guard, scenario: Scenario, run: Run, root: Path) -> CheckedGuard:
     then, differing, problem = guard.recorded_with, None, None
     if not run.passed and then.processor is not None:
-        differing = tuple(differences(then, circumstances_of(run, root, then.files)))
+        differing = tuple(differences(then, circumstances_of(run, root, then)))
     if run.execution.timed_out:
         problem = "stalled before the recorded results had come"
     elif not (run.passed or run.moved):
@@ -134,17 +134,18 @@ def in_place_of_the_check(root: Path, options: Options) -> tuple[Options, Scenar
         if not _claims_follow_from(guard.results, root, options):
             return None
         limit = options.timeout or DEFAULT_TIMEOUT + _STALL_PER_SECOND * (guard.for_seconds or 0)
-        scenario = _scenario_of(guard, root, limit)
+        scenario = scenario_of(guard, root, limit)
     except MLReproMutateError:
         return None  # The check itself will say what is wrong.
-    return _with_paths_of(guard, options), unbuffered(scenario)
+    return with_paths_of(guard, options), unbuffered(scenario)
 
 
-def _scenario_of(guard: Guard, root: Path, timeout: float) -> Scenario:
+def scenario_of(guard: Guard, root: Path, timeout: float) -> Scenario:
     expected = guard.expectation()
     scenario = Scenario(
         command=checked_command(with_root(guard.command, root), root, os.environ),
         absent=guard.saved_state,
+        variables=((GUARDED_VARIABLE, "1"),),
         rules=ReadingRules(wanted=guard.result, appended_files=guard.appended_files),
         expected=expected,
         timeout=timeout,
@@ -155,7 +156,7 @@ def _scenario_of(guard: Guard, root: Path, timeout: float) -> Scenario:
     return start_of(scenario, Ending(awaited=names, watched=names, stall_seconds=patience))
 
 
-def _with_paths_of(guard: Guard, options: Options) -> Options:
+def with_paths_of(guard: Guard, options: Options) -> Options:
     link, exclude = (
         dict.fromkeys([*options.link, *guard.link]),
         dict.fromkeys([*options.exclude, *guard.exclude]),

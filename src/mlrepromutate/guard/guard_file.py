@@ -20,6 +20,8 @@ FORMAT_VERSION = 3
 class Circumstances(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """What a run depended on. They explain a failed check, and never fail one."""
 
+    # The commit that was checked out. The code may have had further changes.
+    commit: str | None = None
     python: str | None = None
     processor: str | None = None
     gpu: str | None = None

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import PurePosixPath
 
 from msgspec import structs
 
@@ -10,22 +11,24 @@ from mlrepromutate.engine.baseline import Baseline
 from mlrepromutate.engine.saved_state import left_for_the_next_run, warn_of_saved_state
 from mlrepromutate.engine.scenario import Run, Scenario
 from mlrepromutate.engine.session import Session
-from mlrepromutate.execution.shell import is_plain_python
-from mlrepromutate.guard.circumstances import circumstances_of
+from mlrepromutate.execution.command import GUARDED_VARIABLE
+from mlrepromutate.guard.caches import caches_of
+from mlrepromutate.guard.circumstances import VariableListing, circumstances_of
 from mlrepromutate.guard.drift import KeptResults, could_catch_a_change, select_results
 from mlrepromutate.guard.guard_file import FORMAT_VERSION, Guard, load_guards, save_guard
 from mlrepromutate.guard.old_formats import renewed
+from mlrepromutate.guard.other_machines import OtherMachines, run_as_other_machines
 from mlrepromutate.guard.portable import without_root
 from mlrepromutate.model.errors import MLReproMutateError
-from mlrepromutate.model.events import Notice
 from mlrepromutate.model.guard import GuardRecording
 from mlrepromutate.model.options import RecordSettings
 from mlrepromutate.model.report import Change
 from mlrepromutate.model.text import count_of, some_of
 from mlrepromutate.results.compare import ROUNDING, steady_lengths
 from mlrepromutate.results.logs import end_of_output
+from mlrepromutate.results.noise import PRESUMED
 from mlrepromutate.results.ranking import headline_first
-from mlrepromutate.results.readings import Results, series_of
+from mlrepromutate.results.readings import NOT_FINITE, Results, series_of
 from mlrepromutate.results.rules import ReadingRules
 
 
@@ -33,14 +36,13 @@ def record(session: Session, settings: RecordSettings) -> GuardRecording:
     """Writes the guard, or raises and leaves the file as it was. The user's edits of an old one are kept."""
     options, old = session.options, load_guards(session.root).get(settings.name)
     session.expect(settings.runs + (0 if settings.this_machine else 1 + len(machines.older_processors())))
-    # A guard has no time limit unless the user sets one.
-    plain = replace(session.plain, timeout=options.timeout or float("inf"), is_repeated=True)
-    baseline = session.baseline_of(plain)
-    _passed(baseline.shown)
-    scenario, repeats = _repeats(session, baseline, settings.runs)
+    baseline, caches = _baseline_without_caches(session)
+    scenario, repeats = _repeats(session, baseline, caches, settings.runs)
     first = repeats[0]
     warn_of_saved_state(session.job, scenario.command, first)
-    others = {} if settings.this_machine else _other_machines(session, scenario, first)
+    others = (
+        OtherMachines([], []) if settings.this_machine else run_as_other_machines(session, scenario, first)
+    )
     guard = structs.replace(
         _as_the_user_set_it(old) if old else Guard(command="", results={}),
         command=without_root(scenario.command, session.root),
@@ -54,11 +56,13 @@ def record(session: Session, settings: RecordSettings) -> GuardRecording:
         drift={},
         recorded_with=circumstances_of(first, session.root),
     )
-    selection = _selected(guard, repeats, list(others.values()))
-    lengths = _lengths(selection.kept, [*repeats, *others.values()], scenario.rules)
+    selection = _selected(guard, repeats, others.runs)
+    _warn_of_nan(session, first.results.values, guard)
+    lengths = _lengths(selection.kept, [*repeats, *others.runs], scenario.rules)
     guard = structs.replace(guard, results=selection.kept, drift=selection.drift, lengths=lengths)
     save_guard(session.root, settings.name, guard)
     is_renewed = old is not None and old.command == guard.command
+    noise = {series_of(name): reason for name, reason in baseline.noise.reasons.items()}
     return GuardRecording(
         command=scenario.command,
         name=settings.name,
@@ -68,11 +72,35 @@ def record(session: Session, settings: RecordSettings) -> GuardRecording:
         drift=selection.drift,
         unstable=tuple(selection.unstable),
         unportable=tuple(selection.unportable),
-        machines=tuple(others),
+        machines=tuple(others.titles),
+        noise=tuple(series for series, reason in noise.items() if reason != PRESUMED),
+        presumed_noise=tuple(series for series, reason in noise.items() if reason == PRESUMED),
         saved_state=guard.saved_state,
         replaced_command=old.command if old and not is_renewed else None,
         changes=_changes_since(old, first) if old and is_renewed else (),
     )
+
+
+def _baseline_without_caches(session: Session) -> tuple[Baseline, list[str]]:
+    # A guard has no time limit unless the user sets one.
+    plain = replace(session.plain, timeout=session.options.timeout or float("inf"), is_repeated=True)
+    plain = plain.with_variables({GUARDED_VARIABLE: "1"}).with_parts(VariableListing())
+    baseline = session.baseline_of(plain)
+    _passed(baseline.shown)
+    caches = caches_of(session, baseline)
+    if any((session.root / path).exists() for path in caches):
+        baseline = session.baseline_of(replace(plain, absent=tuple(caches)))
+        _passed(baseline.shown)
+    return baseline, caches
+
+
+def _warn_of_nan(session: Session, results: Results, guard: Guard) -> None:
+    broken = [name for name, value in results.items() if value in NOT_FINITE and not guard.ignores(name)]
+    if broken:
+        session.warn(
+            f"NaN or infinite: {some_of(headline_first(broken), 5)}. The guard records that as it is, and "
+            "cannot see what changes behind it. If the run has diverged, mend that and record again."
+        )
 
 
 def _changes_since(old: Guard, run: Run) -> tuple[Change, ...]:
@@ -80,7 +108,9 @@ def _changes_since(old: Guard, run: Run) -> tuple[Change, ...]:
     return expected.changes(expected.aligned(run.results))
 
 
-def _repeats(session: Session, baseline: Baseline, count: int) -> tuple[Scenario, list[Run]]:
+def _repeats(
+    session: Session, baseline: Baseline, caches: Sequence[str], count: int
+) -> tuple[Scenario, list[Run]]:
     """The scenario as checks will run it, and `count` runs of it.
 
     The baseline's first run was made again on top of what it left. That shows logs that grow, and state
@@ -88,7 +118,10 @@ def _repeats(session: Session, baseline: Baseline, count: int) -> tuple[Scenario
     """
     on_top = _passed(baseline.on_top or baseline.shown)
     in_sandbox = session.options.execution_mode == "sandbox"
-    state = left_for_the_next_run(session.root, on_top) if in_sandbox else []
+    left = left_for_the_next_run(session.root, on_top) if in_sandbox else []
+    found = {*left, *caches}
+    state = sorted(path for path in found if found.isdisjoint(map(str, PurePosixPath(path).parents)))
+    were_there = [path for path in state if (session.root / path).exists() and path not in caches]
     scenario = replace(
         baseline.scenario,
         absent=tuple(state),
@@ -96,7 +129,7 @@ def _repeats(session: Session, baseline: Baseline, count: int) -> tuple[Scenario
         timeout=session.options.timeout or float("inf"),
     )
     repeats: list[Run] = []
-    if not on_top.appended and not any((session.root / path).exists() for path in state):
+    if not on_top.appended and not were_there:
         # These runs found what a check will find.
         repeats = [*baseline.runs] if state else [*baseline.runs, on_top]
     elif state and scenario.ending:
@@ -111,29 +144,6 @@ def _repeats(session: Session, baseline: Baseline, count: int) -> tuple[Scenario
         else:
             repeats.append(_passed(run))
     return scenario, repeats[:count]
-
-
-def _other_machines(session: Session, scenario: Scenario, first: Run) -> dict[str, Run]:
-    threads = machines.other_thread_count()
-    computes = first.trace.imported or first.trace.is_blind or not is_plain_python(scenario.command)
-    processors = machines.older_processors() if computes else []
-    note = machines.why_blas_stays() if processors else "No older processor can be imitated here"
-    if computes and note:
-        session.emit(Notice(f"{note}."))
-    scenario = replace(scenario, label="other-machine")
-    wanted = {count_of(threads, "thread"): machines.as_other_machine(scenario, first.trace, threads, None)}
-    for processor in processors:
-        wanted[f"{processor} only"] = machines.as_other_machine(scenario, first.trace, None, processor)
-    runs = {}
-    for title, run in zip(wanted, session.run(list(wanted.values())), strict=True):
-        if run.passed:
-            runs[title] = run
-        else:
-            session.warn(
-                f"As on a machine with {title}, the command {run.how_it_failed()}. "
-                "Its guard may fail there too."
-            )
-    return runs
 
 
 def _selected(guard: Guard, repeats: Sequence[Run], others: Sequence[Run]) -> KeptResults:

@@ -23,7 +23,10 @@ class GuardRecording(Answer, frozen=True, kw_only=True):
     # The results that were left out: they differ between runs, or no tolerance would hold on other machines.
     unstable: tuple[str, ...] = ()
     unportable: tuple[str, ...] = ()
-    # The machines that were imitated, in words.
+    # The series that runs showed to be no results, and those that only look like it, since no run could tell.
+    noise: tuple[str, ...] = ()
+    presumed_noise: tuple[str, ...] = ()
+    # The variations of the machine that took effect, in words.
     machines: tuple[str, ...] = ()
     saved_state: tuple[str, ...] = ()
     # Where a guard of this name was there before: its command if that was another, or else what moved.

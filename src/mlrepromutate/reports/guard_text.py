@@ -1,9 +1,8 @@
 """What `guard` prints. It is plain text, since a check may run once for each mutant and has to start fast."""
 
-import shlex
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from mlrepromutate.model.events import Event, Notice
 from mlrepromutate.model.guard import CheckedClaim, CheckedGuard, GuardCheck, GuardRecording
@@ -11,11 +10,11 @@ from mlrepromutate.model.options import DEFAULT_GUARD
 from mlrepromutate.model.report import Change, Value
 from mlrepromutate.model.text import count_of, one_line, printable, some_of
 from mlrepromutate.reports.markup import aligned
-from mlrepromutate.results.ranking import array_of, headline_first, most_telling_first
-from mlrepromutate.results.readings import is_hash, series_of
+from mlrepromutate.results.headline import final_names, headline, spoken_names, without_copies
+from mlrepromutate.results.ranking import array_of, is_echo, most_telling_first
+from mlrepromutate.results.readings import Results, is_hash, is_on_a_curve, is_summary, series_of
 
-_RECORDED_ROWS = 10
-_MOVED_ROWS = 20
+_MOST_ROWS = 10
 
 
 def show_warning(event: Event) -> None:
@@ -27,10 +26,10 @@ def recording_lines(guard: GuardRecording) -> Iterator[str]:
     start = f" of the first {guard.for_seconds:g} s" if guard.for_seconds else ""
     results = count_of(len(guard.results), "result")
     yield f"Recorded the guard {guard.name!r}; {guard.runs} runs agreed on {results}{start}:"
-    yield from aligned(_recorded_rows(guard), _RECORDED_ROWS)
+    yield from _recorded_table(guard)
     tight = [key for key in guard.results if key not in guard.drift]
     if guard.machines:
-        yield f"Also run as machines with {', '.join(guard.machines)}."
+        yield f"Also run as machines with {'; '.join(guard.machines)}."
     if guard.drift:
         yield f"Widened for drift: {_counted(guard.drift)}"
         yield f"Tight: {_counted(tight) if tight else 'none'}"
@@ -40,11 +39,18 @@ def recording_lines(guard: GuardRecording) -> Iterator[str]:
         yield f"Left out, since another machine would not match: {_counted(guard.unportable)}"
     if guard.unstable:
         yield (f"Left out as unstable: {_counted(guard.unstable)}. `mlrepromutate diagnose` finds the cause.")
+    if guard.noise:
+        yield f"Left out, since they tell when, where or how fast it ran: {some_of(guard.noise, 5)}"
+    if guard.presumed_noise:
+        yield (
+            f"Left out, since they look like times or facts about the machine: "
+            f"{some_of(guard.presumed_noise, 8)}. --result keeps a value."
+        )
     if hashes := [key for key, value in guard.results.items() if _is_file_hash(key, value)]:
         yield f"Compared byte for byte, which other library versions may not match: {some_of(hashes, 5)}"
     if guard.saved_state:
         state = some_of(guard.saved_state, 3)
-        yield f"The command reads {state}, which an earlier run left, so checks run without it."
+        yield f"The command takes up {state} from an earlier run, so checks run without it."
     if guard.replaced_command:
         yield f"This replaces the guard of `{one_line(guard.replaced_command)}`; --name keeps several."
     elif guard.changes:
@@ -73,8 +79,7 @@ def _guard_lines(checked: CheckedGuard) -> Iterator[str]:
             yield f"Guard {name!r} failed: a result moved, and the run was ended there."
         else:
             yield f"Guard {name!r} failed: {len(moved):,} of {results} moved or vanished."
-        rows = [("result", "recorded", "now", "change"), *map(_row, most_telling_first(moved))]
-        yield from aligned(rows, _MOVED_ROWS + 1)
+        yield from _moved_table(moved)
         if len(moved) > 1:
             yield f"The first to move: {one_line(moved[0].name)}"
     else:
@@ -84,13 +89,10 @@ def _guard_lines(checked: CheckedGuard) -> Iterator[str]:
         yield "Different from the recording:"
         yield from (f"  {one_line(difference, 600)}" for difference in checked.differences)
     elif checked.differences is not None:
-        yield "The files that it used, the packages, Python, processor and threads are as recorded."
+        yield "The recorded files, variables, packages, Python and machine are as they were."
     if moved:
         flag = "" if name == DEFAULT_GUARD else f" --name {name!r}"
-        yield (
-            "To see whether it still repeats: "
-            f"mlrepromutate diagnose -c {printable(shlex.quote(checked.command))}"
-        )
+        yield f"To find the edit or package that moved it: mlrepromutate why{flag}"
         yield f"If the change is intended, accept it with: mlrepromutate guard record{flag}"
 
 
@@ -102,24 +104,59 @@ def _claim_line(claim: CheckedClaim) -> str:
     )
 
 
-def _recorded_rows(guard: GuardRecording) -> list[tuple[str, ...]]:
-    """One for each series or saved array."""
-    sizes = Counter(array_of(name) or series_of(name) for name in guard.results)
+def _recorded_table(guard: GuardRecording) -> Iterator[str]:
+    sizes = Counter(map(_row_key, guard.results))
+    shown = _leading(final_names(guard.results), guard.results)
     rows: list[tuple[str, ...]] = []
-    for name in headline_first(guard.results):
-        size = sizes[array_of(name) or series_of(name)]
-        drift = f" ± {guard.drift[name]:g}" if name in guard.drift else ""
+    for name, spoken in spoken_names(shown).items():
+        size = sizes[_row_key(name)]
         if array := array_of(name):
             rows.append((one_line(array, 80), count_of(size, "value"), ""))
         else:
-            rows.append(
-                (
-                    one_line(name, 80),
-                    _shown(guard.results[name]) + drift,
-                    f"and {size - 1:,} more of its series" * (size > 1),
-                )
-            )
-    return rows
+            drift = f" ± {guard.drift[name]:g}" if name in guard.drift else ""
+            rows.append((one_line(spoken, 80), _shown(guard.results[name]) + drift, _rest_of_series(size)))
+    yield from aligned(rows, _MOST_ROWS)
+    yield from _folded(list(guard.results), shown)
+
+
+def _moved_table(moved: Sequence[Change]) -> Iterator[str]:
+    sizes = Counter(_row_key(change.name) for change in moved)
+    leaders: dict[str, Change] = {}
+    for change in most_telling_first(moved):
+        leaders.setdefault(_row_key(change.name), change)
+    changes = {change.name: change for change in leaders.values()}
+    shown = _leading(list(changes), {name: change.baseline for name, change in changes.items()})
+    rows = [
+        (one_line(spoken, 80), *_before_and_after(changes[name]), _rest_of_series(sizes[_row_key(name)]))
+        for name, spoken in spoken_names(shown).items()
+    ]
+    yield from aligned([("result", "recorded", "now", "change", ""), *rows], _MOST_ROWS + 1)
+    yield from _folded([change.name for change in moved], shown)
+
+
+def _leading(names: Sequence[str], values: Results) -> list[str]:
+    """The headline results first. Settings, and copies of a result, get no row beside them."""
+    first = headline({name: values[name] for name in names}, most=_MOST_ROWS)
+    others = [name for name in names if name not in first and not is_echo(name)]
+    return without_copies([*first, *others[: 10 * _MOST_ROWS]], values)[:_MOST_ROWS]
+
+
+def _folded(names: Sequence[str], shown: Sequence[str]) -> Iterator[str]:
+    with_a_row = set(map(_row_key, shown))
+    rest = [name for name in names if _row_key(name) not in with_a_row]
+    settings = sum(map(is_echo, rest))
+    counts = [(len(rest) - settings, "more result"), (settings, "setting")]
+    if rest:
+        yield "  and " + " and ".join(count_of(count, noun) for count, noun in counts if count)
+
+
+def _row_key(name: str) -> str:
+    """A curve or a saved array has one row."""
+    return array_of(name) or (series_of(name) if is_on_a_curve(name) or is_summary(name) else name)
+
+
+def _rest_of_series(size: int) -> str:
+    return f"and {size - 1:,} more of its series" if size > 1 else ""
 
 
 def _counted(names: Iterable[str]) -> str:
@@ -127,11 +164,11 @@ def _counted(names: Iterable[str]) -> str:
     return some_of((name if size == 1 else f"{name} ({size:,} values)" for name, size in sizes.items()), 8)
 
 
-def _row(change: Change) -> tuple[str, ...]:
+def _before_and_after(change: Change) -> tuple[str, ...]:
     before, after, move = change.baseline, change.mutant, ""
     if isinstance(before, int | float) and isinstance(after, int | float) and not isinstance(before, bool):
         move = f"{after - before:+.3g}"
-    return one_line(change.name, 80), _shown(before), _shown(after), move
+    return _shown(before), _shown(after), move
 
 
 def _shown(value: Value) -> str:

@@ -25,7 +25,7 @@ WHOLE = "value"
 LONGEST_SERIES = 100
 NOT_FINITE = ("nan", "inf", "-inf")
 _SUMMARY = re.compile(
-    r"\[(?:count|(?:rounded )?hash|min|max|(?:order-weighted |geometric )?mean|last|shape)\](?: #\d+)?$"
+    r"\[(?:count|(?:rounded )?hash|min|max|(?:order-weighted |geometric )?mean|any|last|shape)\](?: #\d+)?$"
 )
 _PROGRESS = re.compile(
     r"(?: \[(?:last|summary|[\w ,]*(?:epoch|step|iter|iteration|batch|round|episode) [\d.]+)\])?(?: #\d+)?"

@@ -80,6 +80,8 @@ def summary(label: str, values: Sequence[Value]) -> Iterator[Reading]:
     if len(floats) < len(values):
         exact = [value for value in values if not isinstance(value, float)]
         yield Reading(label, hashed(repr(exact)), "hash")
+        if "nan" in exact:
+            yield Reading(label, "nan", "any")
         floats = [float(value) for value in values if isinstance(value, int | float)]
     if floats:
         yield from _figures(label, floats)
