@@ -4,7 +4,9 @@ from click.testing import CliRunner
 from msgspec import structs
 
 from mlrepromutate.cli.app import app
+from mlrepromutate.model.audit import Audit, AuditAnswers
 from mlrepromutate.model.diagnosis import Cause, Diagnosis
+from mlrepromutate.model.guard import CheckedGuard, GuardCheck
 from mlrepromutate.model.report import (
     Change,
     Evidence,
@@ -18,6 +20,7 @@ from mlrepromutate.model.report import (
     Validation,
     summarise,
 )
+from mlrepromutate.model.sanity import Sanity, SanityFinding
 from mlrepromutate.model.spread import CurveSpread, Spread
 from mlrepromutate.reports.kinds import KINDS, render
 from mlrepromutate.reports.storage import write_json
@@ -124,6 +127,31 @@ def spread_with_a_curve():
         "tokens": (123456789.5, [123456700, 123456900, 123456800]),
     }
     return spread_with(results, curves=(curve,))
+
+
+def audit_of_everything():
+    leak = SanityFinding(
+        check="shuffled-labels",
+        target="train.py",
+        line=6,
+        code="X = SelectKBest(k=30).fit_transform(X, y)",
+        evidence="On shuffled labels accuracy is still 0.78, where 0.50 is chance.",
+        changes=(Change("accuracy", 0.8125, 0.78125),),
+        advice="Split first.",
+    )
+    answers = AuditAnswers(
+        diagnose=diagnosis_of(),
+        sanity=Sanity(command="python train.py", findings=(leak,)),
+        spread=spread_with_a_curve(),
+        run=one_of_each(),
+    )
+    return Audit(command="python train.py", headline={"accuracy": 0.8125}, answers=answers)
+
+
+def failed_check():
+    moved = (Change("a rather long name of a result [epoch 120]", 123456.789, 0.000012345),)
+    guard = CheckedGuard(name="default", command="python train.py", holds=False, compared=3, changes=moved)
+    return GuardCheck(changes=moved, guards=(guard,))
 
 
 def rendered(answer, format):

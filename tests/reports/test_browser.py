@@ -4,9 +4,32 @@ import subprocess
 from itertools import combinations
 
 import pytest
-from sample_reports import changed, diagnosis_of, one_of_each, page_of, report_of, saying, spread_with_a_curve
+from sample_reports import (
+    audit_of_everything,
+    changed,
+    diagnosis_of,
+    failed_check,
+    one_of_each,
+    page_of,
+    report_of,
+    saying,
+    spread_with_a_curve,
+)
 
 pytestmark = pytest.mark.heavy
+
+BROKEN_NUMBERS_AND_MARKS = """() => {
+  const broken = [], texts = document.createTreeWalker(document.querySelector("main"), NodeFilter.SHOW_TEXT);
+  while (texts.nextNode()) {
+    for (const found of texts.currentNode.data.matchAll(/\\b(\\d[\\d.]* ± )?\\d[\\d.]+\\b|PROBLEM/g)) {
+      const range = new Range();
+      range.setStart(texts.currentNode, found.index);
+      range.setEnd(texts.currentNode, found.index + found[0].length);
+      if (range.getClientRects().length > 1) broken.push(found[0]);
+    }
+  }
+  return broken;
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -149,6 +172,19 @@ def test_a_link_opens_its_mutant_even_where_a_filter_hides_it(show):
     assert page.locator(".advice:visible").inner_text() == "Assert on it."
 
 
+def test_each_line_of_an_audit_leads_to_its_evidence(show):
+    page = show(audit_of_everything(), viewport={"width": 1100, "height": 700})
+    step = page.get_by_text("The one thing to do next").bounding_box()
+    assert step["y"] < 600 and not listed(page)
+    for line in page.locator(".questions li").all():
+        line.get_by_role("link", name="Evidence").click()
+        section = page.locator(line.get_by_role("link").get_attribute("href"))
+        assert line.locator("b").inner_text() in section.inner_text()
+        assert -1 <= section.bounding_box()["y"] < 300
+    page.locator(".moves").get_by_text("slight.py:4").click()
+    assert page.locator(".added:visible").inner_text().strip() == "+seed(8)"
+
+
 def test_without_scripts_every_mutant_is_there(show):
     page = show(one_of_each(), java_script_enabled=False)
     assert len(listed(page)) == 10 and page.locator("form").is_hidden()
@@ -165,7 +201,9 @@ def test_users_text_stays_text(show):
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 @pytest.mark.parametrize(
-    "answer", [one_of_each(), diagnosis_of("+seed(0)\n"), spread_with_a_curve()], ids=range(3)
+    "answer",
+    [one_of_each(), diagnosis_of("+seed(0)\n"), spread_with_a_curve(), audit_of_everything(), failed_check()],
+    ids=lambda answer: answer.kind,
 )
 def test_a_page_follows_the_colour_scheme_and_fits_a_phone(show, answer, scheme):
     page = show(answer, color_scheme=scheme, viewport={"width": 320, "height": 800})
@@ -173,6 +211,7 @@ def test_a_page_follows_the_colour_scheme_and_fits_a_phone(show, answer, scheme)
     assert (red > 200) == (scheme == "light")
     page.evaluate("document.querySelectorAll('details').forEach((part) => (part.open = true))")
     assert page.evaluate("() => document.documentElement.scrollWidth") == 320
+    assert page.evaluate(BROKEN_NUMBERS_AND_MARKS) == []
     boxes = page.locator(".rows td.number > span, .chart text").evaluate_all(
         "(parts) => parts.map((part) => [...part.getClientRects()].map((box) => box.toJSON()))"
     )

@@ -43,7 +43,7 @@ def test_a_line_reads_the_same_among_many_like_it(layouts, random):
 
 def test_a_curve_is_thinned_evenly_and_keeps_its_end():
     text = "\n".join(f"epoch {epoch} loss {1 / epoch}" for epoch in range(1, 1201))
-    axis, points = read_results(text).curves["loss"]
+    axis, points, _ = read_results(text).curves["loss"]
     assert axis == "epoch" and len(points) <= 500 and points[-1] == (1200, 1 / 1200)
     assert {after[0] - before[0] for before, after in pairwise(points[:-1])} == {3}
 

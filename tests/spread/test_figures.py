@@ -6,6 +6,7 @@ import random
 import pytest
 from sample_reports import rendered
 
+from mlrepromutate.reports.spread_findings import leading_results
 from mlrepromutate.seed_spread.estimates import compare
 
 EARLY_STOPPING = """
@@ -27,6 +28,8 @@ def test_each_row_and_each_runs_own_end_reach_the_table(project):
     ends = [random.Random(seed).randint(90, 400) - 1 for seed in spread.seeds]
     (loss,) = [result for result in spread.results if result.name == "loss [last]"]
     assert list(loss.values) == [1 / end for end in ends]
+    (curve,) = spread.curves
+    assert [[x for x, _ in run] for run in curve.runs] == [list(range(1, end + 1)) for end in ends]
     rows = [line.split(" & ") for line in rendered(spread, "latex").splitlines() if " & " in line][1:]
     assert {row[0].strip().replace("{[}", "").replace("{]}", ""): row[2] for row in rows} == dict.fromkeys(
         [
@@ -40,6 +43,24 @@ def test_each_row_and_each_runs_own_end_reach_the_table(project):
         ],
         "4",
     )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("start", "part"), [("fold {fold} ", "fold"), ("", "part")])
+def test_each_fold_or_model_counts_by_the_end_of_its_own_curve(project, start, part):
+    script = f"""
+        import random
+        random.seed(3)
+        for fold in (1, 2, 3):
+            for epoch in range(1, random.randint(40, 60)):
+                print(f"{start}epoch {{epoch}} loss {{fold / epoch}}")
+            print("Test loss:", fold / epoch)
+    """
+    spread = project.write({"a.py": script}).ask("spread", "python a.py", seeds=3)
+    rows = {result.name: result.values for result in leading_results(spread)}
+    assert len(rows) == 6
+    for fold, printed in enumerate(["Test loss", "Test loss #2", "Test loss #3"], 1):
+        assert rows[f"loss [{part} {fold}, last]"] == rows[printed]
 
 
 @pytest.mark.parametrize("lost", [(math.nan, 0.0), (1.0, math.nan)])

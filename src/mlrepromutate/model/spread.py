@@ -34,6 +34,8 @@ class CurveSpread(Struct, frozen=True, kw_only=True):
     end: str
     baseline: tuple[tuple[float, float], ...]
     runs: tuple[tuple[tuple[float, float], ...], ...]
+    # Where its epochs start anew, as for each fold or model: the results that hold the end of each part.
+    part_ends: tuple[str, ...] = ()
 
 
 class Comparison(Struct, frozen=True, kw_only=True):

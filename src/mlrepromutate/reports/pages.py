@@ -57,7 +57,9 @@ def _environment(project: str) -> Environment:
         """Sets what stands in backticks as code."""
         pieces = re.split(r"`([^`\n]+)`", text)
         return Markup().join(
-            Markup("<code>{}</code>").format(_verbatim(piece)) if index % 2 else escape(shown(piece))
+            Markup("<code>{}</code>").format(_verbatim(piece))
+            if index % 2
+            else _with_figures_whole(shown(piece))
             for index, piece in enumerate(pieces)
         )
 
@@ -100,6 +102,12 @@ def embedded(kind: AnswerKind[Any], answer: object) -> Markup:
     template = _environment(project_of(answer)).get_template("section.html")
     section = template.render(kind=kind, answer=answer)
     return Markup(re.sub(r"(</?h)([1-5])", lambda tag: f"{tag[1]}{int(tag[2]) + 1}", section))
+
+
+def _with_figures_whole(text: object) -> Markup:
+    """No line ends within "0.89 ± 0.03"."""
+    figure = r"(?<!\S)-?[\d.]{1,12} ± [\d.]{0,11}\d"
+    return Markup(re.sub(figure, r'<span class="whole">\g<0></span>', str(escape(text))))
 
 
 def _verbatim(code: str) -> Markup:

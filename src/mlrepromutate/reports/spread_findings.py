@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 
 from mlrepromutate.model.spread import SEEDS_FOR_A_COMPARISON, Comparison, JudgedClaim, ResultSpread, Spread
@@ -91,7 +92,8 @@ def leading_results(spread: Spread) -> list[ResultSpread]:
     by_name = {result.name: result for result in spread.results}
     asked = [claim.name for claim in spread.claims]
     asked += [name for pair in spread.comparisons for name in (pair.better, pair.worse)]
-    curves, ends = {curve.name for curve in spread.curves}, {curve.end for curve in spread.curves}
+    curves = {curve.name for curve in spread.curves}
+    ends = {end for curve in spread.curves for end in curve.part_ends or [curve.end]}
 
     def is_a_row(name: str) -> bool:
         is_at_an_epoch = is_on_a_curve(name) and name.startswith(f"{series_of(name)} [")
@@ -103,6 +105,8 @@ def leading_results(spread: Spread) -> list[ResultSpread]:
     varying = [name for name in names if varies(by_name[name])]
     # The rows of one table stay together, and in their order.
     leaders = list(dict.fromkeys(map(series_of, headlines.headline(own, varying, most=len(own)))))
+    # A deviation that the program prints is rarely the number to quote.
+    leaders = [series for series in leaders if not series.endswith("±")]
     places = {series: place for place, series in enumerate(leaders)}
     names.sort(key=lambda name: (places.get(series_of(name), len(places)), not varies(by_name[name])))
     originals = {series_of(name) for name in headlines.without_copies(names, own)}
@@ -140,13 +144,10 @@ def luck(result: ResultSpread) -> str:
         if higher_is_better is None:
             return f"the {'highest' if is_high else 'lowest'} of all {count}"
         return f"the {'best' if is_high == higher_is_better else 'worst'} of all {count}"
-    below = sum(value < own for value in result.values)
-    standing = f"above {below} of the {len(result.values)}"
+    below, above = sum(value < own for value in result.values), sum(value > own for value in result.values)
+    standing = f"above {below}" if below >= above else f"below {above}"
+    standing += f" of the {len(result.values)}"
     return f"typical: {standing}" if len(result.values) >= _LEAST_FOR_AN_EXTREME else standing
-
-
-def stands_out(result: ResultSpread) -> bool:
-    return _is_outside(result) or _is_extreme(result)
 
 
 def _is_outside(result: ResultSpread) -> bool:
@@ -189,14 +190,21 @@ def remarks(spread: Spread) -> list[str]:
             f"Under {len(result.missing)} of {len(spread.seeds)} seeds, {one_line(result.name)} is missing "
             "or not finite. Its figures are over the others, so they may look better than the method is."
         )
-    for result in results[:_RESULTS_JUDGED] if spread.places else ():
-        if stands_out(result):
-            chance = f", as happens by chance 1 time in {len(result.values) + 1}"
-            said.append(
-                f"For {one_line(result.name)}, the project's own seed is {luck(result)}"
-                f"{'' if _is_outside(result) else chance}. Report the mean."
-            )
-    return said
+    return said + (_remarks_on_luck(results[:_RESULTS_JUDGED]) if spread.places else [])
+
+
+def _remarks_on_luck(results: Sequence[ResultSpread]) -> list[str]:
+    names_by_standing: dict[str, list[str]] = defaultdict(list)
+    for result in results:
+        if _is_outside(result):
+            names_by_standing[luck(result)].append(result.name)
+        elif _is_extreme(result):
+            chance = f"as happens by chance 1 time in {len(result.values) + 1}"
+            names_by_standing[f"{luck(result)}, {chance}"].append(result.name)
+    return [
+        f"For {some_of(names, _RESULTS_JUDGED)}, your own seed is {standing}. Report the mean."
+        for standing, names in names_by_standing.items()
+    ]
 
 
 def claim_text(claim: JudgedClaim, spread: Spread) -> str:

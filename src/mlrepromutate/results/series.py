@@ -26,6 +26,12 @@ _LONGEST_WITHOUT_HASH = 1000
 _WIDE_SPAN = 1e4
 _MOST_POINTS = 500
 _LAST_COUNTER = re.compile(r"([A-Za-z_ ]+) (\d{1,18})$")
+_OUTER_COUNTERS = ("epoch", "round", "episode")
+_FIRST_COUNTER = re.compile(
+    r"(?:(?P<name>.*?\d), )??[A-Za-z_ ]*?(?P<counter>epoch|round|episode|step|iter|iteration|batch)"
+    r" (?P<count>\d{1,18})",
+    re.I,
+)
 
 
 class Curve(NamedTuple):
@@ -34,6 +40,8 @@ class Curve(NamedTuple):
     # What is counted, such as "epoch", or "entry" where the program does not say.
     axis: str
     points: tuple[tuple[float, float], ...]
+    # Where the epochs start anew, as for each fold or model: the name of each part, and its last value.
+    part_ends: tuple[tuple[str, Value], ...] = ()
 
 
 class NamedValues(NamedTuple):
@@ -162,4 +170,21 @@ def _curve(members: Sequence[Reading]) -> Curve:
     if drawn and len(steps) == len(drawn) and steps == sorted(set(steps)):
         points = tuple((step, value) for step, (_, value) in zip(steps, drawn, strict=True))
         return Curve(counters[0][1].strip().lower(), points)
-    return Curve("entry", tuple((index + 1, value) for index, value in drawn))
+    return Curve("entry", tuple((index + 1, value) for index, value in drawn), _part_ends(members))
+
+
+def _part_ends(members: Sequence[Reading]) -> tuple[tuple[str, Value], ...]:
+    ends: list[tuple[str, Value]] = []
+    last_name, last_count = "", math.inf
+    for member in members:
+        found = _FIRST_COUNTER.match(str(member.position))
+        # A step or a batch also starts anew in each epoch, so alone it shows no new part.
+        if not found or not (found["name"] or found["counter"].lower() in _OUTER_COUNTERS):
+            return ()
+        name, count = found["name"] or "", int(found["count"])
+        if name != last_name or count < last_count:
+            ends.append((name or f"part {len(ends) + 1}", None))
+        ends[-1] = (ends[-1][0], member.value)
+        last_name, last_count = name, count
+    has_parts = 1 < len(ends) == len(dict(ends)) <= LONGEST_SERIES
+    return tuple(ends) if has_parts else ()

@@ -31,7 +31,14 @@ def numbers_of(run: Run) -> Numbers:
     for name in final_names(numbers):
         if is_on_a_curve(name) and not array_of(name):
             numbers[end_of(series_of(name))] = numbers[name]
+    for label in run.results.curves:
+        numbers |= _part_ends(run, label)
     return numbers
+
+
+def _part_ends(run: Run, label: str) -> Numbers:
+    curve = run.results.curves.get(label)
+    return {f"{label} [{part}, last]": _number(value) for part, value in curve.part_ends} if curve else {}
 
 
 def value_in(numbers: Numbers, name: str) -> float:
@@ -66,11 +73,20 @@ def curves(own: Run, others: Collection[Run], names: Collection[str]) -> list[Cu
     for label in dict.fromkeys(series_of(name) for name in names if name == end_of(series_of(name))):
         if _may_be_rows(label, [own, *others]):
             continue
-        drawn = [getattr(run.results, "curves", {}).get(label) for run in (own, *others)]
+        drawn = [run.results.curves.get(label) for run in (own, *others)]
         axis = next((curve.axis for curve in drawn if curve), "")
         baseline, *runs = [curve.points if curve else () for curve in drawn]
+        parts = [name for name in _part_ends(own, label) if name in names]
+        has_same_parts = all(list(_part_ends(run, label)) == parts for run in others)
         found.append(
-            CurveSpread(name=label, axis=axis, end=end_of(label), baseline=baseline, runs=tuple(runs))
+            CurveSpread(
+                name=label,
+                axis=axis,
+                end=end_of(label),
+                baseline=baseline,
+                runs=tuple(runs),
+                part_ends=tuple(parts) if has_same_parts else (),
+            )
         )
     return found
 

@@ -18,7 +18,7 @@ from mlrepromutate.results.ranking import array_of, headline_first
 from mlrepromutate.seed_spread.arrivals import shifted_places, unchanged_places
 from mlrepromutate.seed_spread.estimates import compare
 from mlrepromutate.seed_spread.figures import Numbers, curves, end_of, numbers_of, spreads, value_in
-from mlrepromutate.seed_spread.seeds import Seeds, seed_project, used_seeds, written_seeds
+from mlrepromutate.seed_spread.seeds import Seeds, seed_project, used_seeds, watching_seeds, written_seeds
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,9 @@ def measure(session: Session, settings: SpreadSettings) -> Spread:
     written = written_seeds(project)
     session.will_edit(seed.mutant.candidate.target for seed in written)
     session.expect(3 + settings.seeds)
-    baseline = session.baseline.checked()
+    # The run that shows which seeds arrive also shows which numbers are noise.
+    watching = watching_seeds(session, session.first_look.checked(), written)
+    baseline = session.find_noise_with(watching, settings.seeds).checked()
     # A wrong name is refused before the long part.
     asked = _asked(settings, stated, _numbers_of_baseline(session, baseline))
     seeds = used_seeds(session, baseline, project, written, settings.seeds)

@@ -121,13 +121,18 @@ def written_seeds(project: Project) -> list[WrittenSeed]:
     return seeds
 
 
+def watching_seeds(session: Session, baseline: Baseline, written: Sequence[WrittenSeed]) -> Scenario:
+    sites = sites_of((seed.mutant for seed in written), session.root)
+    return with_marks(baseline.scenario, sites).with_parts(seed_watch())
+
+
 def used_seeds(
     session: Session, baseline: Baseline, project: Project, written: Sequence[WrittenSeed], runs: int
 ) -> Seeds:
     """Watches one run, to see which written seeds execute and which seeds arrive at generators."""
     sites = sites_of((seed.mutant for seed in written), session.root)
     marked = with_marks(baseline.scenario, sites)
-    watching = marked.with_parts(seed_watch())
+    watching = watching_seeds(session, baseline, written)
     session.speed_up(runs, watching)
     watched = session.watch(baseline, watching)
     reached = watched or (session.watch(baseline, marked) if sites else None)

@@ -53,7 +53,7 @@ function followAddress() {
     setFilters(new URLSearchParams());
     history.replaceState(null, "", addressOf(target.id));
   }
-  if (target instanceof HTMLDetailsElement) target.open = true;
+  for (let part = target.closest("details"); part; part = part.parentElement.closest("details")) part.open = true;
   target.scrollIntoView();
 }
 
