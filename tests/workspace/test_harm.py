@@ -1,9 +1,20 @@
 """Projects that a run could damage, or that it might refuse for no good reason."""
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support import MODEL, SCORE, SEEDED
+
+from mlrepromutate.guard.guard_file import Guard, load_guards, save_guard
+
+
+def test_guards_that_are_saved_at_once_all_stay(project):
+    guards = {f"guard-{n}": Guard(command=f"echo {n}", results={"f1": n}) for n in range(40)}
+    with ThreadPoolExecutor(8) as threads:
+        list(threads.map(lambda name: save_guard(project.root, name, guards[name]), guards))
+    assert load_guards(project.root) == guards
+    assert os.listdir(project.root) == ["mlrepromutate.guard.json"]
 
 
 def test_in_place_a_file_that_the_mutant_deletes_comes_back(project):

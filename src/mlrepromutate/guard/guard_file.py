@@ -13,6 +13,7 @@ from mlrepromutate.results.paths import GUARD_FILE
 from mlrepromutate.results.readings import Results, is_summary, matches, series_of
 from mlrepromutate.sources.decoding import decode
 from mlrepromutate.workspace.atomic import write_atomically
+from mlrepromutate.workspace.folder_locks import locked
 
 FORMAT_VERSION = 3
 
@@ -108,9 +109,11 @@ def load_guards(root: Path) -> dict[str, Guard]:
 
 
 def save_guard(root: Path, name: str, guard: Guard) -> None:
-    guards = msgspec.to_builtins({**load_guards(root), name: guard}, order="deterministic")
-    text = json.dumps({"version": FORMAT_VERSION, "guards": guards}, indent=2, ensure_ascii=False)
-    write_atomically(root / GUARD_FILE, f"{text}\n".encode(errors="backslashreplace"))
+    # Another recording may be saving a guard of another name.
+    with locked(root):
+        guards = msgspec.to_builtins({**load_guards(root), name: guard}, order="deterministic")
+        text = json.dumps({"version": FORMAT_VERSION, "guards": guards}, indent=2, ensure_ascii=False)
+        write_atomically(root / GUARD_FILE, f"{text}\n".encode(errors="backslashreplace"))
 
 
 def _guards_in(stored: object) -> dict[str, Guard]:
