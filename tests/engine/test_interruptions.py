@@ -2,6 +2,7 @@
 
 import json
 import signal
+import sys
 
 import psutil
 import pytest
@@ -52,6 +53,15 @@ def test_a_timeout_ends_the_whole_tree(project, stubborn):
 def test_no_process_outlives_a_killed_tool(project, stubborn):
     interrupted(project, stubborn, signal.SIGKILL)
     wait_for(lambda: is_gone(stubborn), 30)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux shows another process's limits")
+def test_a_daemon_that_leaves_its_parent_session_and_variables_is_ended(project):
+    pid_file = project.elsewhere / "pid"
+    marked = "while [ $(ulimit -x) = unlimited ]; do sleep 0.01; done"
+    daemon = f"(setsid env -i /bin/sh -c 'echo $$ > {pid_file}; exec sleep 60' &)"
+    assert project.run_once(f"{marked}; {daemon}; until [ -s {pid_file} ]; do :; done", timeout=30).passed
+    assert is_gone(pid_file)
 
 
 @pytest.mark.parametrize(

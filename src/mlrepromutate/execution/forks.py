@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from mlrepromutate.execution.gpus import has_started_gpu
-from mlrepromutate.execution.platform import ProcessTree, new_marker
+from mlrepromutate.execution.platform import ProcessTree, mark_with_a_limit, new_marker
 from mlrepromutate.execution.process import Finished, Supervision, supervise
 from mlrepromutate.execution.stopping import Stop
 from mlrepromutate.execution.watchdog import watched
@@ -52,6 +52,7 @@ class WarmInterpreter:
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,
             )
+        mark_with_a_limit(self._process.pid, self._marker)
         note_leader(self._process.pid)
         try:
             self._pid = self._wait_until_ready()

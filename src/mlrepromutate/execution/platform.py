@@ -12,6 +12,9 @@ import psutil
 
 from mlrepromutate.execution.gpus import has_started_gpu
 
+if sys.platform == "linux":
+    import resource
+
 CAN_FORK_SAFELY = sys.platform == "linux"
 SCRIPTS_FOLDER = "Scripts" if sys.platform == "win32" else "bin"
 _GRACE_SECONDS = 0.5
@@ -30,13 +33,35 @@ def usable_cores() -> int:
 
 def new_marker() -> str:
     """The name of an environment variable that marks the processes of one run."""
-    return f"MLREPROMUTATE_RUN_{secrets.token_hex(8).upper()}"
+    return f"MLREPROMUTATE_RUN_{secrets.token_hex(7).upper()}"
+
+
+def mark_with_a_limit(pid: int, marker: str) -> None:
+    """A daemon may clear its variables, but keeps its limits. Linux has long ignored the one on locks."""
+    if sys.platform == "linux":
+        with suppress(OSError, ValueError):
+            highest = resource.prlimit(pid, psutil.RLIMIT_LOCKS)[1]
+            resource.prlimit(pid, psutil.RLIMIT_LOCKS, (_number_of(marker), highest))
+
+
+def _number_of(marker: str) -> int:
+    return int(marker.rpartition("_")[2], 16)
+
+
+def _is_marked(pid: int, marker: str) -> bool:
+    if sys.platform != "linux":
+        return marker in psutil.Process(pid).environ()
+    if resource.prlimit(pid, psutil.RLIMIT_LOCKS)[0] == _number_of(marker):
+        return True
+    # This is asked of every process after every run, and psutil would parse all the variables.
+    with open(f"/proc/{pid}/environ", "rb", buffering=0) as variables:
+        return f"\0{marker}=".encode() in b"\0" + variables.read()
 
 
 class ProcessTree:
     """A session leader and all that it started.
 
-    A process can leave its parent, its session or its environment, so all three are used to find it.
+    A process can leave its parent, its session or its marker, so all three are used to find it.
     """
 
     def __init__(self, pid: int | None, marker: str, spare: int | None = None) -> None:
@@ -80,10 +105,9 @@ class ProcessTree:
     def _strays(self) -> Iterator[psutil.Process]:
         for pid in psutil.pids():
             with suppress(psutil.Error, OSError):
-                process = psutil.Process(pid)
                 in_session = hasattr(os, "getsid") and pid and os.getsid(pid) == self._pid
-                if pid != self._spare and (in_session or self._marker in process.environ()):
-                    yield process
+                if pid != self._spare and (in_session or _is_marked(pid, self._marker)):
+                    yield psutil.Process(pid)
 
 
 def _is_alive(process: psutil.Process) -> bool:

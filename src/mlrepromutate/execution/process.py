@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 
 from mlrepromutate.execution.gpus import gpu_name
 from mlrepromutate.execution.output import Capture
-from mlrepromutate.execution.platform import ProcessTree, new_marker
+from mlrepromutate.execution.platform import ProcessTree, mark_with_a_limit, new_marker
 from mlrepromutate.execution.stopping import Stop
 from mlrepromutate.execution.watchdog import watched
 from mlrepromutate.model.report import Execution
@@ -63,6 +63,7 @@ def run_process(
             stderr=stderr,
             start_new_session=True,
         )
+        mark_with_a_limit(child.pid, marker)
         note_leader(child.pid)
         return child
 
