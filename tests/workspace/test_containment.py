@@ -89,6 +89,46 @@ def test_a_refused_write_is_named_and_can_be_allowed(project):
     assert (store / "model.txt").exists()
 
 
+@pytest.mark.heavy
+def test_libraries_that_save_from_compiled_code(trained, sandbox):
+    program = """\
+        import os, lightgbm, numpy, safetensors.numpy, torch, xgboost
+        rows, labels = numpy.eye(4), [0, 1, 0, 1]
+        torch.save(torch.ones(2), "../beside/notes")
+        safetensors.numpy.save_file({"rows": rows}, "results/model.safetensors")
+        xgboost.train({}, xgboost.DMatrix(rows, labels), 1).save_model(os.path.expanduser("~/metrics.json"))
+        lightgbm.train({}, lightgbm.Dataset(rows, labels), 1).save_model("results/metrics.json")
+        """
+    before = files_of(trained.write({"a.py": program}))
+    run = trained.run_once("python a.py")
+    assert run.passed and len(run.written) == 4, run.execution.stderr
+    assert files_of(trained) == before
+
+
+@pytest.mark.heavy
+def test_a_refused_checkpoint_is_named_though_torch_names_no_file(project):
+    project.contained().env["MLREPROMUTATE_SANDBOX"] = "copy"
+    run = project.run_once(f'python -c \'import torch; torch.save(1, "{project.elsewhere}" + "/a.pt")\'')
+    assert f"--allow-write {project.elsewhere}" in run.obstacle
+
+
+def test_a_file_outside_that_repeats_a_printed_value_is_no_second_result(project, sandbox):
+    run = project.contained().run_once("echo loss: 0.25; echo 0.25 > ~/cache.txt; echo 0.5 > ~/score.txt")
+    assert run.results.values == {"loss": 0.25, "~/score.txt": 0.5}
+
+
+def test_a_check_leaves_the_real_outputs(project, sandbox):
+    project.contained().cli("guard", "record", "--this-machine", "-c", "echo loss: 0.25 | tee model.txt")
+    assert project.write({"model.txt": PRECIOUS}).cli("guard", "check").code == 0
+    assert (project.root / "model.txt").read_text() == PRECIOUS
+
+
+def test_all_writes_can_be_allowed(project, sandbox):
+    mark = project.contained().temp.parent / "mark"
+    run = project.run_once(f"echo x > {mark}; echo x > output", options={"allow_write": ("/",)})
+    assert run.passed and mark.exists() and not (project.root / "output").exists()
+
+
 def test_a_write_that_only_the_mutant_makes_is_no_kill(project):
     project.contained().env["MLREPROMUTATE_SANDBOX"] = "copy"
     best = str(project.elsewhere / "best.db")

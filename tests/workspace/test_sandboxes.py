@@ -6,10 +6,12 @@ from contextlib import contextmanager
 from unittest import mock
 
 import pytest
+from support import has_overlays
 
 from mlrepromutate.model.candidates import LINK_MODE, Edit, PlacedFile
 from mlrepromutate.model.options import Options
 from mlrepromutate.workspace.editing import CannotEdit
+from mlrepromutate.workspace.launchers import launcher_in
 from mlrepromutate.workspace.opening import WorkspaceRequest, open_workspaces
 
 PLACED = [
@@ -41,6 +43,25 @@ def words_from(workspace, script):
 def test_the_sandbox_is_of_the_kind_that_the_machine_allows(project, sandbox):
     with opened(project) as workspace, workspace.mutated(()):
         assert (words_from(workspace, "pwd -P") == [str(project.root)]) == (sandbox == "overlays")
+
+
+@pytest.mark.parametrize(
+    "command, expected",
+    [
+        ('docker run -v "$PWD":/work lab python train.py', "docker"),
+        ("cd a && /usr/bin/srun python train.py", "srun"),
+        ("bash scripts/submit.sh", "sbatch"),
+        ("make train", "podman"),
+        ("bash scripts/local.sh", None),
+        ("python train.py --docker false", None),
+    ],
+)
+def test_work_that_is_handed_to_a_service_gets_a_copy(project, command, expected):
+    scripts = {"scripts/submit.sh": "sbatch -W job", "scripts/local.sh": "# not in docker yet\npython a.py"}
+    project.write({**scripts, "Makefile": "train:\n\t@podman run lab\n"})
+    assert launcher_in(command, project.root, scripts) == expected
+    with opened(project, command=command) as workspace:
+        assert (workspace.root == project.root) == (expected is None and has_overlays())
 
 
 def test_placed_files_last_for_one_run(project, sandbox):

@@ -56,22 +56,35 @@ class AllowedWrites:
 
 
 def refused_write(execution: Execution, seen: Collection[str], workspace: Workspace) -> str | None:
-    """Where the sandbox is why the command failed, says so, and what to do."""
-    if execution.passed:
-        return None
-    if failure := _NOT_CONTAINED.search(execution.stderr):
+    """Where the command failed at a write that was refused, names the path and says what to do."""
+    refusals = [line for line in _last_lines(execution) if _REFUSAL.search(line)]
+    # SQLite and torch.save name no file, so the probe has to.
+    unnamed = sorted(seen) if any(not _PATH.search(line) for line in refusals) else []
+    names = [*_paths_in(refusals), *unnamed]
+    advice = (_advice(real_path(workspace.root / name), workspace) for name in names)
+    return next(filter(None, advice), None)
+
+
+def limit_of_the_sandbox(execution: Execution, workspace: Workspace) -> str | None:
+    """Other signs that the command may have failed only because it ran in a sandbox."""
+    lines = _last_lines(execution)
+    text = "\n".join(lines)
+    if failure := _NOT_CONTAINED.search(text):
         return f"it could not be contained ({failure[1]})"
-    lines = [*execution.stdout.splitlines()[-_LAST_LINES:], *execution.stderr.splitlines()[-_LAST_LINES:]]
-    refusals = [line for line in reversed(lines) if _REFUSAL.search(line)]
-    # SQLite names no file, so the probe has to.
-    unnamed = sorted(seen) if any("database" in line for line in refusals) else []
-    for name in [*_paths_in(refusals), *unnamed]:
-        if advice := _advice(real_path(workspace.root / name), workspace):
-            return advice
-    limit = _LIMIT_OF_OVERLAYS.search("\n".join(lines))
-    if limit and not workspace.containment.has_mirrors:
-        return f"it met a limit of overlays ({limit[0]}); set {SANDBOX_VARIABLE}=copy to run it in a copy"
+    if not workspace.containment.has_mirrors:
+        if limit := _LIMIT_OF_OVERLAYS.search(text):
+            return f"it met a limit of overlays ({limit[0]}); set {SANDBOX_VARIABLE}=copy to run it in a copy"
+    elif lines and _REFUSAL.search(lines[0]) and not _PATH.search(lines[0]):
+        return "a write outside its sandbox may have been refused; --allow-write FOLDER lets it write there"
     return None
+
+
+def _last_lines(execution: Execution) -> list[str]:
+    """Of a run that failed, the last first."""
+    if execution.passed:
+        return []
+    lines = [*execution.stdout.splitlines()[-_LAST_LINES:], *execution.stderr.splitlines()[-_LAST_LINES:]]
+    return [line for line in reversed(lines) if line.strip()]
 
 
 def _paths_in(lines: Iterable[str]) -> Iterator[str]:

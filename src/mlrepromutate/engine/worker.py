@@ -17,6 +17,7 @@ from mlrepromutate.engine.job import Job
 from mlrepromutate.engine.obstacles import obstacle_of
 from mlrepromutate.engine.outside import (
     AllowedWrites,
+    limit_of_the_sandbox,
     refused_write,
     warn_of_installs,
     without_copies_outside,
@@ -182,7 +183,9 @@ class LocalWorker:
             foreign_python=foreign_python(trace, self._prefix(scenario.environment)),
         )
         obstacle = obstacle_of(run, scenario.command, self._hook.no_verdict(), self._changed_meanwhile())
-        obstacle = no_room() if is_full(self._workspaces.home) else refused or obstacle
+        obstacle = refused or limit_of_the_sandbox(execution, self.workspace) or obstacle
+        if is_full(self._workspaces.home):
+            obstacle = no_room()
         return _compared(replace(run, obstacle=obstacle), scenario)
 
     def _execute(self, scenario: Scenario, watch: EndingWatch | None) -> tuple[Finished, bool]:

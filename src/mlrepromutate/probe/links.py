@@ -7,13 +7,17 @@ that holds links to its entries, and a file by a copy. The program sees the same
 from __future__ import annotations
 
 import os
+import sys
 
+from . import libraries
 from .context import Context, inside
 from .watch import WRITING
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+    from .libraries._library import Library
 
 # Beyond these, the link stays, and the write is refused.
 _MOST_ENTRIES = 20_000
@@ -47,6 +51,24 @@ def install(context: Context, _settings: None) -> None:
     context.on_event("os.rename", on_rename)
     # What is left to remove are links to the folder's entries.
     context.on_event("shutil.rmtree", lambda path, *_: _detach(context, path))
+    libraries.when_imported(context, libraries.import_names(), lambda library, _: _watch(context, library))
+
+
+def _watch(context: Context, library: Library) -> None:
+    """Makes the library's compiled code announce its writes, as Python's `open` does."""
+
+    def announce(module_name: str, path: str, position: int) -> None:
+        from .libraries._patching import wrap_at
+
+        def save(original: Any, /, *arguments: Any, **named: Any) -> Any:
+            if len(arguments) > position and isinstance(arguments[position], (str, os.PathLike)):
+                sys.audit("open", os.fspath(arguments[position]), "w", os.O_WRONLY | os.O_TRUNC)
+            return original(*arguments, **named)
+
+        context.after_import(module_name, lambda module: wrap_at(module, path, save))
+
+    for saver in library.savers:
+        announce(*saver)
 
 
 def _detach(context: Context, path: Any, keeps_content: bool = True) -> None:

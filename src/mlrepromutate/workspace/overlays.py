@@ -5,7 +5,7 @@ import shutil
 import stat
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 from mlrepromutate.workspace.containment import Boundary, Containment, is_within
@@ -26,6 +26,7 @@ class Overlays(Containment):
         self._mounts, self._stage, self._work = mounts, folder / "stage", folder / "work"
         self.project_layers = [folder / "project", boundary.project]
         self._made_ahead = [place for place in likely if self._has_foreign_parent(place)]
+        self._stand_ins = {mount.path for mount in mounts if mount.kind == "stand-in"}
         self._at_reset: Stamps = {}
         # The project is a mount, and may be a folder of a larger repository.
         self.variables["GIT_DISCOVERY_ACROSS_FILESYSTEM"] = "1"
@@ -33,32 +34,18 @@ class Overlays(Containment):
     def reset(self) -> None:
         remove(self.folder)
         self._stage.mkdir(parents=True, exist_ok=True)
-        folders = {ROOT}
-        stand_ins = {mount.path for mount in self._mounts if mount.kind == "stand-in"}
-        for kind, path in self._mounts:
-            is_needed = kind in ("overlay", "stand-in") and path != self.boundary.project
-            if (is_needed or path.parent in stand_ins) and kind != "copy" and os.path.isdir(path):
-                folders.update([path, *path.parents])
-        for place in self._made_ahead:
-            folders.update([place, *place.parents])
-        for folder in sorted(folders):
-            self.stored(folder).mkdir()
-        for kind, path in self._mounts:
-            if path.parent in stand_ins and path not in folders:
-                self._place_file(path, is_copy=kind == "copy")
-        for folder in folders:
-            with suppress(FileNotFoundError):
-                self.stored(folder).chmod(_mode_for_this_user(folder))
+        for folder in self._folders:
+            os.mkdir(folder)
+        for kind, path in self._files:
+            self._place_file(path, is_copy=kind == "copy")
+        for folder, mode in self._folders.items():
+            os.chmod(folder, mode)
         self._at_reset = take_stamps(self.folder)
 
     def prepare(self) -> list[str]:
         remove(self._work)
         self._work.mkdir()
-        mounts = [self._described(mount) for mount in self._mounts if mount.kind != "copy"]
-        required = ["/", str(self.boundary.project)]
-        return self._enclosing(
-            {"stage": str(self._stage), "work": str(self._work), "mounts": mounts, "required": required}
-        )
+        return self._enclosing(self._plan)
 
     def caught(self) -> dict[Path, Stamp]:
         return {
@@ -72,6 +59,32 @@ class Overlays(Containment):
         below = [place for place in (real, *real.parents) if top in place.parents and os.path.exists(place)]
         to_copy = [place for place in below if not os.path.lexists(self.stored(place))]
         return kind == "read-only" or (kind == "overlay" and any(is_foreign(p.stat()) for p in to_copy))
+
+    @cached_property
+    def _plan(self) -> dict[str, object]:
+        return {
+            "stage": str(self._stage),
+            "work": str(self._work),
+            "mounts": [self._described(mount) for mount in self._mounts if mount.kind != "copy"],
+            "required": ["/", str(self.boundary.project)],
+        }
+
+    @cached_property
+    def _folders(self) -> dict[Path, int]:
+        """The folders that must be there before a run, parents first, each with its mode."""
+        needed = {ROOT, *self._made_ahead}
+        for kind, path in self._mounts:
+            takes_writes = kind in ("overlay", "stand-in") and path != self.boundary.project
+            if (takes_writes or path.parent in self._stand_ins) and kind != "copy" and os.path.isdir(path):
+                needed.add(path)
+        needed |= {parent for folder in needed for parent in folder.parents}
+        return {self.stored(folder): _mode_for_this_user(folder) for folder in sorted(needed)}
+
+    @cached_property
+    def _files(self) -> list[Mount]:
+        """The entries of stand-ins that are no folders."""
+        entries = (mount for mount in self._mounts if mount.path.parent in self._stand_ins)
+        return [mount for mount in entries if self.stored(mount.path) not in self._folders]
 
     def _described(self, mount: Mount) -> tuple[str, str, list[str]]:
         """As probe/enclosure.py reads it: what to do, where, and from which folders."""
@@ -111,5 +124,7 @@ def _may_mount() -> bool:
 
 def _mode_for_this_user(folder: Path) -> int:
     """The copy of a folder belongs to the user, who is to have the rights that the original gives them."""
-    mode = stat.S_IMODE(folder.stat().st_mode) | stat.S_IRWXU
+    mode = stat.S_IRWXU
+    with suppress(FileNotFoundError):
+        mode |= stat.S_IMODE(folder.stat().st_mode)
     return mode if os.access(folder, os.W_OK) else mode & ~stat.S_IWUSR

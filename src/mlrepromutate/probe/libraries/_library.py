@@ -75,6 +75,9 @@ class Library(NamedTuple):
 
     # Only what is downloaded. A folder of computed values would let one run answer for the next.
     download_caches: tuple[Cache, ...] = ()
+    # The functions that have compiled code write a file: the module, the path from it, and the position of
+    # the argument that names the file.
+    savers: tuple[tuple[str, str, int], ...] = ()
 
     # Where seeds arrive. `spread` watches them there, and changes those that no edit has reached.
     seed_parameters: tuple[SeedParameter, ...] = ()

@@ -21,6 +21,7 @@ def _set_global_state(torch: Any, state: bytes) -> None:
 LIBRARY = Library(
     "torch",
     download_caches=(Cache("$TORCH_HOME/hub", *in_user_cache("torch/hub")),),
+    savers=(("torch.serialization", "_open_zipfile_writer", 0),),
     seed_parameters=(
         SeedParameter("torch", "manual_seed", "seed"),
         SeedParameter("torch", "random.manual_seed", "seed"),
