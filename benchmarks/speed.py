@@ -142,12 +142,37 @@ def all_execute(scratch):
     )
 
 
-def with_data(files, size, scratch):
-    """CPU time around a trivial script, with one mutant and with 21."""
-    root = generated(scratch, {}).root
+def add_data(root, files, size):
     for index in range(files):
         (root / f"data/{index // 1000}").mkdir(parents=True, exist_ok=True)
         (root / f"data/{index // 1000}/{index}.bin").write_bytes(os.urandom(size))
+
+
+def spread_beside_data(scratch):
+    """The median of five, around a trivial script."""
+    root = generated(
+        scratch, {"train.py": "import random\nrandom.seed(1)\nprint('f1:', random.random())"}
+    ).root
+
+    def seconds():
+        began = time.perf_counter()
+        command = [OURS, "spread", root, "--command", "python train.py"]
+        subprocess.run(command, env=ENVIRONMENT, check=True, capture_output=True)
+        return time.perf_counter() - began
+
+    alone = statistics.median(seconds() for _ in range(5))
+    add_data(root, 100_000, 100)
+    os.sync()
+    beside = statistics.median(seconds() for _ in range(5))
+    return row(
+        "`spread` beside 100,000 data files", "none", alone, beside, f"{beside / alone:.1f} times the time"
+    )
+
+
+def with_data(files, size, scratch):
+    """CPU time around a trivial script, with one mutant and with 21."""
+    root = generated(scratch, {}).root
+    add_data(root, files, size)
     seconds = []
     for seeds in (1, 21):
         lines = [f"random.seed({seed})\nprint('score {seed}:', random.random())\n" for seed in range(seeds)]
@@ -226,6 +251,7 @@ def row(case, against, theirs, ours, result=None):
 ROWS = {
     **{name: partial(against_published, name) for name in list(CASES)[:4]},
     "all-execute": all_execute,
+    "spread-files": spread_beside_data,
     "files": partial(with_data, 100_000, 100),
     "data": partial(with_data, 200, 10_000_000),
     "candidates": many_candidates,

@@ -76,6 +76,18 @@ def test_placed_files_last_for_one_run(project, sandbox):
             assert seen == ["./a.py", "./file", "./folder/file", "./gone/deep/b.py", "today"]
 
 
+def test_bytecode_lasts_from_run_to_run_unless_its_source_was_edited(project, sandbox):
+    project.write({"lab/same.py": "", "lab/edited.py": "print(1)"})
+    importing = "python -c 'import lab.same, lab.edited'"
+    with opened(project) as workspace:
+        for digit in "23":
+            with workspace.mutated([Edit("lab/edited.py", 6, b"1", digit.encode())]):
+                assert words_from(workspace, importing) == [digit]
+        with workspace.mutated(()):
+            assert words_from(workspace, f"ls lab/__pycache__ | cut -d. -f1; {importing}") == ["same", "1"]
+    assert not list(project.root.rglob("*.pyc"))
+
+
 def test_no_file_is_placed_in_the_checkout(project):
     with opened(project, execution_mode="in-place") as checkout, pytest.raises(CannotEdit, match="sandbox"):
         checkout.mutated((), files=PLACED).__enter__()

@@ -126,7 +126,8 @@ def _hand_over_bytecode(context: Context) -> None:
 
     def set_data_twice(loader: Any, path: str, data: bytes, **mode: Any) -> None:
         set_data(loader, path, data, **mode)
-        if "-packages/" in path or path.startswith(f"{sys.base_prefix}/lib/python"):
+        is_installed = "/site-packages/" in path or "/dist-packages/" in path
+        if is_installed or path.startswith(f"{sys.base_prefix}/lib/python"):
             set_data(loader, f"{context.folder}/bytecode{context.real(path)}", data, **mode)
 
     machinery.SourceFileLoader.set_data = set_data_twice

@@ -20,15 +20,18 @@ def drop_bytecode(source: Path) -> None:
             cached.unlink(missing_ok=True)
 
 
+def source_of(cached: Path) -> Path:
+    return cached.parent.with_name(f"{cached.name.partition('.')[0]}.py")
+
+
 def store_bytecode(handed_over: Path) -> None:
     """Puts the bytecode of installed libraries where Python would have. The probe left it in this folder."""
     for file in handed_over.glob(f"**/{BYTECODE_FOLDER}/*.pyc"):
         cached = Path("/", file.relative_to(handed_over))
-        source = cached.parent.with_name(f"{cached.name.partition('.')[0]}.py")
         with suppress(OSError):
             content = file.read_bytes()
             # The header holds the time of the source, which differs if the run had changed that.
-            if int.from_bytes(content[8:12], "little") == int(source.stat().st_mtime):
+            if int.from_bytes(content[8:12], "little") == int(source_of(cached).stat().st_mtime):
                 cached.parent.mkdir(exist_ok=True)
                 write_atomically(cached, content)
     remove(handed_over)

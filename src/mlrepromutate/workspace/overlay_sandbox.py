@@ -6,18 +6,28 @@ from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
 from mlrepromutate.model.candidates import PlacedFile
+from mlrepromutate.workspace.bytecode import source_of
 from mlrepromutate.workspace.containment import is_within
-from mlrepromutate.workspace.editing import CannotEdit, EditedFile, Workspace, write_mutated, write_placed
+from mlrepromutate.workspace.editing import (
+    CannotEdit,
+    EditedFile,
+    Workspace,
+    is_directly_in,
+    write_mutated,
+    write_placed,
+)
 from mlrepromutate.workspace.overlays import Overlays
 from mlrepromutate.workspace.scratch import remove
 from mlrepromutate.workspace.snapshot import Snapshot, hide, make_parents
-from mlrepromutate.workspace.stamps import Differences, Stamps, is_mere_copy, take_stamps
+from mlrepromutate.workspace.stamps import BYTECODE_FOLDER, Differences, Stamps, is_mere_copy, take_stamps
 
 
 class OverlaySandbox(Workspace):
     def __init__(self, containment: Overlays, snapshot: Snapshot) -> None:
         super().__init__(containment, snapshot.project, containment.project_layers[0])
-        containment.project_layers.insert(1, snapshot.folder)
+        self._bytecode = self.store.with_name("bytecode")
+        self._bytecode.mkdir(parents=True)
+        containment.project_layers[1:1] = [self._bytecode, snapshot.folder]
         self._snapshot = snapshot
         self._own_writes: Stamps = {}
 
@@ -28,8 +38,21 @@ class OverlaySandbox(Workspace):
         self.changed_meanwhile |= self._snapshot.changed_among(read)
 
     def _reset(self) -> None:
+        self._keep_bytecode()
         remove(self.store)
         self.store.mkdir()
+
+    def _keep_bytecode(self) -> None:
+        """That of unchanged files moves to a layer that lasts, or every run would compile the project."""
+        for cached in list(self.store.glob(f"**/{BYTECODE_FOLDER}/*.pyc")):
+            path = cached.relative_to(self.store).as_posix()
+            source = source_of(Path(path))
+            if os.path.lexists(self.store / source) or not (self.project / source).is_file():
+                continue
+            is_a_file = is_directly_in(self.store, path) and cached.is_file()
+            if is_a_file and make_parents(path, self.project, self._bytecode):
+                with suppress(PermissionError):
+                    cached.replace(self._bytecode / path)
 
     def _differences(self) -> Differences:
         return {
