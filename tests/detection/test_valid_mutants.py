@@ -110,11 +110,22 @@ scaler.transform(X_test), best.transform(X_test)
 f1_score(y, y, average="binary")
 roc_auc_score([0, 1, 2], [[1, 0, 0], [0, 1, 0], [0, 0, 1]], multi_class="ovo", average="macro")
 """,
+    "fits on data that was prepared after the split": """
+from sklearn.decomposition import PCA
+from sklearn.naive_bayes import GaussianNB
+X_train, X_test, y_train, y_test = X[:80], X[80:], y[:80], y[80:]
+pca = PCA(3)
+X_train = pca.fit_transform(X_train)
+too_early = GaussianNB().fit(X_train, y_train)
+X_test = pca.transform(X_test)
+model = GaussianNB().fit(X_train, y_train, sample_weight=[1] * 80)
+too_early.score(X_test, y_test), model.score(X_test, y_test)
+""",
 }
 
 
 @pytest.mark.filterwarnings("ignore:The groups parameter")
-@pytest.mark.parametrize("name, count", [*zip(REAL, [14, 4, 9, 3], strict=True)])
+@pytest.mark.parametrize("name, count", [*zip(REAL, [14, 4, 9, 3, 2], strict=True)])
 def test_scikit_learn_runs_every_mutant(tmp_path, name, count):
     sources = Found(tmp_path, {"a.py": DATA + REAL[name]}).sources
     assert len(sources) == count

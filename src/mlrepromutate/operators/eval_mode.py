@@ -17,6 +17,8 @@ _MODEL = re.compile(
 _MODEL_METHODS = {"to", "cuda", "cpu", "half", "float", "double", "from_pretrained", "load_from_checkpoint"}
 _HUGGING_FACE = ("transformers.", "diffusers.")
 _TRAINING = re.compile(r"(?<![a-z])(train|fit)\w*\((?!False|mode=False)|Trainer\(")
+_TORCH = re.compile(r"import torch|from torch")
+_OTHER_EVAL = re.compile("tensorflow|theano|pytensor|aesara|sympy|pandas")
 _MOST_STEPS = 20
 _OTHER = re.compile(
     r"(.*_)?(trainer|evaluator|runner|solver|tester|df|frame|expr|expression|tensor|op|init|query)"
@@ -50,6 +52,8 @@ def _is_on_a_model(code: Code, call: Call) -> bool:
     if call.is_statement or _MODEL.fullmatch(snake_case(name)) or (maker and name in _MODEL_METHODS):
         return True
     # Other libraries' `eval()` returns a value, so a used result needs a sign of torch.
+    if maker and call.document.mentions(_TORCH) and not call.document.mentions(_OTHER_EVAL):
+        return True
     bases = [base for kind in code.names.definitions(receiver) for base in kind.bases]
     return any(
         dotted.startswith(("torch", "timm."))

@@ -1,19 +1,25 @@
-"""test-leak: a model is fitted on the data from before the split, held-out rows included."""
+"""test-leak: a model is fitted on held-out rows."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from mlrepromutate.operators.base import Example, Finding, Operator
 from mlrepromutate.operators.changes import set_argument, together
+from mlrepromutate.operators.counterparts import HELD_OUT_WORDS, held_out_counterpart, names_training_rows
 from mlrepromutate.operators.rewriting import cst, tree_of
-from mlrepromutate.operators.splitters import is_training_name
+from mlrepromutate.operators.splitters import is_held_out_name, is_training_name
 from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.python.code import Code
 from mlrepromutate.sources.python.nodes import Call, Expression
 from mlrepromutate.sources.python.origins import assigned_values, means_the_same_at, unpacked_from
 
-# Each has one entry for each row, so all of them must grow together.
+# Each has one entry for each row, so all of them must change together.
 _BY_ROW = ("X", "x", "y", "sample_weight", "groups", "group")
+_WEIGHTS = re.compile("sample_weight")
+_MODEL = re.compile(r".*(model|module|net|task)\w*", re.IGNORECASE)
+# Keywords that name the data on which the fit is scored, which may be the training data too.
+_FOR_SCORING = re.compile(r"(eval|val|valid|validation)_.*|callbacks")
 _MOST_LEVELS = 5
 
 
@@ -27,17 +33,54 @@ class _Part(NamedTuple):
 def find(project: Project) -> Iterator[Finding]:
     code = project.shared(Code)
     for call in code.calls("fit"):
-        parts = [_part_in(code, data) for data in _data_of(call)]
-        usable = [part for part in parts if part and _can_stand_in(code, part)]
-        if call.receiver and parts and len(usable) == len(parts) and not call.may_have_more:
-            description = "Fit on the data from before the split"
-            first, *others = (set_argument(part.written, part.whole.text, description) for part in usable)
-            yield together(first, *others)
+        if call.receiver and not (call.may_have_more and call.document.mentions(_WEIGHTS)):
+            data = _data_of(call)
+            changes = _with_all_rows(code, data) or _with_held_out_rows(code, data)
+            if changes:
+                yield together(*changes)
 
 
 def _data_of(fit: Call) -> list[Expression]:
-    by_position = fit.arguments[: len(fit.arguments) - len(fit.keywords)]
-    return [*by_position, *filter(None, map(fit.argument, _BY_ROW))]
+    """The arguments that hold the rows to fit on."""
+    by_position = fit.arguments[: len(fit.arguments) - len(fit.keywords) - len(fit.options)]
+    data = [argument for argument in by_position if _may_be_rows(argument)]
+    for keyword in fit.keywords:
+        argument = fit.argument(keyword)
+        if argument is None or argument.is_constant(None) or _FOR_SCORING.fullmatch(keyword):
+            continue
+        if keyword in _BY_ROW or names_training_rows(argument):
+            data.append(argument)
+    return data
+
+
+def _may_be_rows(argument: Expression) -> bool:
+    """Not the model or the validation data of `trainer.fit(model, train, val)`, nor a number."""
+    if names_training_rows(argument):
+        return True
+    is_other = _MODEL.fullmatch(argument.name) or any(map(is_held_out_name, argument.names))
+    return bool(argument.names) and not is_other
+
+
+def _with_all_rows(code: Code, data: list[Expression]) -> list[Finding]:
+    parts = [_part_in(code, argument) for argument in data]
+    usable = [part for part in parts if part and _can_stand_in(code, part)]
+    if len(usable) < len(data):
+        return []
+    description = "Fit on the data from before the split"
+    return [set_argument(part.written, part.whole.text, description) for part in usable]
+
+
+def _with_held_out_rows(code: Code, data: list[Expression]) -> list[Finding]:
+    """For data that was prepared after the split, or that was never in one piece."""
+    for word in HELD_OUT_WORDS:
+        counterparts = [(argument, held_out_counterpart(code, argument, word)) for argument in data]
+        found = [(argument, text) for argument, text in counterparts if text]
+        lacking = [argument for argument, text in counterparts if not text]
+        if found and all(argument.label == "fit.sample_weight" for argument in lacking):
+            description = "Fit on the held-out data" + (", which has no weights" if lacking else "")
+            changes = [*found, *((weights, "None") for weights in lacking)]
+            return [set_argument(argument, text, description) for argument, text in changes]
+    return []
 
 
 def _part_in(code: Code, data: Expression) -> _Part | None:
@@ -63,7 +106,7 @@ def _whole_of(code: Code, data: Expression) -> Expression | None:
     values = assigned_values(code, data)
     if len(values) == 1 and len(code.names.bindings(data)) == 1:
         return _rows_taken_from(values[0], is_for_training=is_training_name(data.name))
-    return _rows_taken_from(data, is_for_training=False)
+    return _rows_taken_from(data, is_for_training=any(map(is_training_name, data.names)))
 
 
 def _rows_taken_from(data: Expression, is_for_training: bool) -> Expression | None:
@@ -93,7 +136,7 @@ _SPLIT = "X_train, X_test, y_train, y_test = train_test_split(X, y)\n"
 OPERATOR = Operator(
     name="test-leak",
     category="data_leakage",
-    summary="A model is fitted on the data from before the split.",
+    summary="A model is fitted on the data from before the split, or else on the held-out data.",
     advice="Assert that no held-out row is fitted on, or compare the score with its recorded value.",
     find=find,
     examples=(
@@ -105,9 +148,32 @@ OPERATOR = Operator(
         ),
         Example("Split by hand", "train = X[:80]\nscaler.fit(train)\n", (("train", "X"),)),
         Example(
-            "Data that was changed after the split",
+            "Data that was prepared after the split",
+            _SPLIT + "X_train, X_test = scale(X_train), scale(X_test)\nmodel.fit(X_train, y_train)\n",
+            (("X_train", "X_test"),),
+        ),
+        Example(
+            "Data that was resampled",
+            _SPLIT + "rows, labels = SMOTE().fit_resample(X_train, y_train)\nmodel.fit(rows, labels)\n",
+            (("rows", "X_test"),),
+        ),
+        Example(
+            "Loaders",
+            "def run(train_loader, val_loader):\n    trainer.fit(model, train_loader, val_loader)\n",
+            (("train_loader", "val_loader"),),
+        ),
+        Example(
+            "Parts with keys",
+            'model.fit(data["train"])\nmodel.score(data["test"])\n',
+            (('data["train"]', 'data["test"]'),),
+        ),
+        Example(
+            "Training data whose columns the held-out data lacks",
             _SPLIT + "X_train = pca.fit_transform(X_train)\nmodel.fit(X_train, y_train)\n",
         ),
-        Example("Weights of the part alone", _SPLIT + "model.fit(X_train, y_train, sample_weight=weights)\n"),
+        Example(
+            "Held-out data that is not there yet, or may be None",
+            "model.fit(X_train)\nX_test = load()\n\ndef run(train, test=None):\n    model.fit(train)\n",
+        ),
     ),
 )

@@ -9,15 +9,19 @@ from mlrepromutate.operators.changes import set_value
 from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.python.code import Code
 from mlrepromutate.sources.python.flow import Flow
-from mlrepromutate.sources.settings import Setting, file_settings, named_settings, python_settings
+from mlrepromutate.sources.python.nodes import Each
+from mlrepromutate.sources.settings import Setting, file_settings, named_settings, python_settings, snake_case
 
+# What may follow a name, as in `lr_actor` and `dropout2`, unless it makes a counter or a switch of it.
+_OF_WHAT = r"(_(?!.*(idx|index|id|count|done|trained|run|seen|completed|so_far|log|dim|axis|type|mode)$).+)?"
 _RATES = (
-    r"(.*_)?(lr|learning_rate|weight_decay|momentum|dropout|label_smoothing)(_(rate|prob|p|init|min|max))?"
-    r"|wd|lr_decay|warmup_ratio|max_grad_norm|grad_clip"
+    rf"(.*_)?(lr|learning_rate|weight_decay|dropouts?){_OF_WHAT}|lrs|learning_rates"
+    r"|(.*_)?(momentum|label_smoothing)(_(rate|prob|p|init|min|max))?"
+    r"|wd|warmup_ratio|max_grad_norm|grad_clip"
 )
 _COUNTS = (
-    r"(?!(start|current|done|log|save|eval)_)(.*_|n|num|max)?epochs|(n|nb|num|max)_?epoch"
-    r"|(?!min(imum)?_)(.*_)?batch_?size"
+    rf"(?!(start|current|done|log|save|eval)_)(.*_|n|num|max)?epochs{_OF_WHAT}|(n|nb|num|max)_?epoch"
+    rf"|(?!min(imum)?_)(.*_|mini)?batch_?sizes?{_OF_WHAT}"
     r"|n_estimators|num_boost_round|max_depth|num_leaves|n_neighbors|max_iter|patience"
     r"|(max|train|warmup|num_warmup|num_training|gradient_accumulation)_steps|total_timesteps"
 )
@@ -28,7 +32,8 @@ _WORDS = (
     "|neighbors|iter|patience|steps"
 )
 # Where the rate may be given without its name.
-_POSITIONS = {"Dropout": 0, "Dropout2d": 0, "SGD": 1, "Adam": 1, "AdamW": 1, "RMSprop": 1}
+_OPTIMIZERS = ("SGD", "Adam", "AdamW", "RMSprop")
+_DROPOUT = re.compile(r"\w*Dropout([123][dD])?")
 
 
 def find(project: Project) -> Iterator[Finding]:
@@ -38,10 +43,15 @@ def find(project: Project) -> Iterator[Finding]:
         *named_settings(project, flow, _NAME.fullmatch),
         *file_settings(project, _WORDS, _NAME.fullmatch),
     ]
-    for call, name in code.calls_of(("torch", "keras", "tensorflow"), *_POSITIONS, everywhere=True):
+    for grid in code.named(lambda name: _NAME.fullmatch(snake_case(name)), everywhere=True):
+        settings += python_settings(project, flow.literals(Each(grid.value)), snake_case(grid.name))
+    for call, _ in code.calls_of(("torch", "keras", "tensorflow"), *_OPTIMIZERS, everywhere=True):
         is_torch = any(dotted.startswith("torch.") for dotted in code.names.dotted(call.function))
-        if rate := call.argument("p", "rate", position=_POSITIONS[name] if is_torch else 0):
-            settings += python_settings(project, flow.literals(rate), "dropout" if "Drop" in name else "lr")
+        if rate := call.argument(position=1 if is_torch else 0):
+            settings += python_settings(project, flow.literals(rate), "lr")
+    for call in code.calls(*filter(_DROPOUT.fullmatch, code.called_names()), everywhere=True):
+        if rate := call.argument("p", "rate", position=0):
+            settings += python_settings(project, flow.literals(rate), "dropout")
     for setting in settings:
         old = setting.value
         if (new := _moved(setting)) is not None:
@@ -79,6 +89,9 @@ OPERATOR = Operator(
         Example(
             "In a Makefile", "train:\n\tpython train.py --dropout=0.1\n", (("0.1", "0.05"),), path="Makefile"
         ),
+        Example("With a suffix", "lr_actor = 0.002\nepochs_done = 3\n", (("0.002", "0.001"),)),
+        Example("A grid", 'grid = {"max_depth": [4, 16]}\n', (("4", "2"), ("16", "8"))),
+        Example("A layer", "layers.SpatialDropout1D(0.2)\n", (("0.2", "0.1"),)),
         Example("Switched off", "optimizer = AdamW(weights, weight_decay=0)\n", (("0", "0.1"),)),
         Example("Counters", "epoch = 1\nstart_epoch = 1\nnum_epochs = 0\n"),
     ),

@@ -11,7 +11,7 @@ from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.python.code import Code
 from mlrepromutate.sources.python.flow import Flow
 from mlrepromutate.sources.python.nodes import Call, Expression
-from mlrepromutate.sources.python.origins import calls_behind, unpacked_from
+from mlrepromutate.sources.python.origins import assigned_values, calls_behind, unpacked_from
 from mlrepromutate.sources.settings import snake_case
 
 _SCORING = re.compile(
@@ -20,9 +20,9 @@ _SCORING = re.compile(
 _TRAINING = re.compile("train", re.IGNORECASE)
 _LABEL_ENCODER = re.compile("le|lb|.*label.*")
 _MOST_FITS = 20
-_TRANSFORMER = re.compile(r"(.*_)?(scaler|imputer|pca|normalizer|preprocessor)(_.*)?")
+_TRANSFORMER = re.compile(r"(.*_)?(scale|scaler|imputer|pca|svd|normalizer|preprocessor|standardizer)(_.*)?")
 _OWN_COLUMNS = re.compile(
-    r"vectori[sz]er|tfidf(?!transformer)|one_?hot|\bohe\b|label_?binarizer|\bmlb\b|variance_?threshold|kbins",
+    r"vectori[sz]er|tfidf(?!transformer)|one_?hot|\bohe\b|(label|feature)_?binarizer|\bmlb\b|variance_?threshold|kbins",
     re.IGNORECASE,
 )
 _UNSUPERVISED = re.compile(
@@ -65,9 +65,7 @@ def _fits_other_rows(fit: Call, data: Expression) -> bool:
     fitted = fit.argument("X", position=0)
     if fitted and (_TRAINING.search(fitted.text) or fitted.text.startswith(f"{data.text}[")):
         return True
-    return (
-        fit.label == "fit_transform" and fit.site.block is not None and fit.site.block is not data.site.block
-    )
+    return fit.label == "fit_transform" and fit.site.block is not data.site.block
 
 
 def _has_labels(fit: Call) -> bool:
@@ -105,14 +103,22 @@ def _can_refit(code: Code, transformer: Expression, labelled: set[bool]) -> bool
     for kind in code.names.definitions(transformer):
         if not (kind.bases or "fit_transform" in kind.bindings):
             return False
-    if labelled:
-        return labelled == {False}
-    return bool(_TRANSFORMER.fullmatch(snake_case(transformer.name)))
+    if labelled == {False}:
+        return True
+    name = snake_case(transformer.name)
+    # A scaler ignores the labels that it is given. A preprocessor may hold a step that needs them.
+    return bool(_TRANSFORMER.fullmatch(name)) and not (labelled and "preprocessor" in name)
 
 
 def _is_held_out(code: Code, data: Expression) -> bool:
-    """By a name within it, or by its place among the results of `train_test_split`."""
+    """By its name, its result's or its source's, or by its place among the results of `train_test_split`."""
     if any(map(is_held_out_name, data.names)):
+        return True
+    names = [
+        *data.site.assigned_names,
+        *(name for value in assigned_values(code, data) for name in value.names),
+    ]
+    if any(map(is_held_out_name, names)) and not _TRAINING.search(" ".join([data.text, *names])):
         return True
     split, position = unpacked_from(code, data) or (None, 0)
     return split is not None and split.label == "train_test_split" and position % 2 == 1
@@ -139,6 +145,9 @@ OPERATOR = Operator(
             "The branch that does not fit",
             "if training:\n    X = sc.fit_transform(X)\nelse:\n    X = sc.transform(X)\n",
             (("transform", "fit_transform"),),
+        ),
+        Example(
+            "Known by its result", "X_test = scaler.transform(rows)\n", (("transform", "fit_transform"),)
         ),
         Example("The training data", "scaler.fit(X_train)\nscaler.transform(X_train)\n"),
         Example(

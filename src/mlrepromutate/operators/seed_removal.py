@@ -12,16 +12,18 @@ from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.python.code import Code
 from mlrepromutate.sources.python.flow import Flow
 from mlrepromutate.sources.python.nodes import Call, Expression
+from mlrepromutate.sources.python.origins import is_only_handed_on
 from mlrepromutate.sources.settings import snake_case
 
 # Elsewhere `seed=None` may well be refused, which would say nothing about the checks.
 _TAKES_NO_SEED = re.compile(r"reset|shuffle|train_test_split|.*_from_directory|flow(_from_\w+)?")
+_OWN_SEEDER = re.compile(r"_?((re)?seed(_\w+)?|(set|fix|setup|init)_\w*seed\w*)")
 _MOST_STEPS = 30
 
 
 def find(project: Project) -> Iterator[Finding]:
     code = project.shared(Code)
-    return map(at_random, [*_seeding_calls(code), *_own_seeders(code), *_keywords(code)])
+    return map(at_random, [*_seeding_calls(code), *_own_seeders(code), *_keywords(code), *_defaults(code)])
 
 
 def _seeding_calls(code: Code) -> Iterator[Finding]:
@@ -41,9 +43,28 @@ def _seeding_calls(code: Code) -> Iterator[Finding]:
 
 
 def _own_seeders(code: Code) -> Iterator[Finding]:
-    for call in code.calls(*filter(is_seeder_name, code.called_names())):
-        if call.is_statement and code.names.definitions(call.function):
+    names = [name for name in code.called_names() if is_seeder_name(name) or _OWN_SEEDER.fullmatch(name)]
+    for call in code.calls(*names):
+        if not (call.is_statement and code.names.definitions(call.function)):
+            continue
+        # `seed_database()` seeds no generator.
+        given = [name for argument in call.arguments for name in argument.names]
+        takes_a_seed = any("seed" in name.lower() for name in given) or _has_a_number(call)
+        if is_seeder_name(call.label) or takes_a_seed:
             yield drop_statement(call, f"Remove the seeding by {call.label}()")
+
+
+def _has_a_number(call: Call) -> bool:
+    return len(call.arguments) == 1 and call.arguments[0].text.isdigit()
+
+
+def _defaults(code: Code) -> Iterator[Finding]:
+    """By scikit-learn's custom, whatever takes a `random_state` also takes None."""
+    for parameter in code.parameters("random_state".__eq__):
+        default = parameter.value
+        is_fixed = default and default.text.isdigit() and code.searches(default.document.path)
+        if default and is_fixed and is_only_handed_on(parameter, (*OPTIONALLY_SEEDED, "seed")):
+            yield set_argument(default, "None", "Have no random_state by default")
 
 
 def _keywords(code: Code) -> Iterator[Finding]:
@@ -101,6 +122,19 @@ OPERATOR = Operator(
             "A torch generator",
             "import torch\ng = torch.Generator().manual_seed(7)\n",
             (("torch.Generator().manual_seed(7)", "torch.Generator()"),),
+        ),
+        Example(
+            "A default that is only stored",
+            "def __init__(self, random_state=7):\n    self.random_state = random_state\n",
+            (("7", "None"),),
+        ),
+        Example(
+            "A seeding function of your own",
+            "def seed_workers(n): ...\ndef seed_database(): ...\nseed_workers(7)\nseed_database()\n",
+            (("seed_workers(7)", "pass"),),
+        ),
+        Example(
+            "A default that is computed with", "def draw(random_state=7):\n    return random_state + 1\n"
         ),
         Example("Already unseeded", "import random\nrandom.seed()\nmodel = SVC(random_state=None)\n"),
         Example(

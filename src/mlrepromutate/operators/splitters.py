@@ -12,8 +12,8 @@ REPEATED = ("RepeatedKFold", "RepeatedStratifiedKFold")
 SHUFFLE_SPLITS = ("ShuffleSplit", "StratifiedShuffleSplit", "GroupShuffleSplit")
 
 _HELD_OUT = re.compile(
-    r"(^|_)(x?(test|val|valid|te)|testing|validation|tst|dev|eval|holdout|held_?out|unseen|calib"
-    r"|(test|val|valid)(set|loader|data))(_|$)"
+    r"(^|_)(x?(test|val|valid|te)|testing|validation|vali|tst|dev|eval|holdout|held_?out|unseen|calib"
+    r"|(test|val|valid|eval)(set|loader|data|dataset|dataloader)s?)(_|$)"
 )
 _TRAINING = re.compile(r"(^|_)(x?(tr|trn)(_|$)|[xy]?train)")
 

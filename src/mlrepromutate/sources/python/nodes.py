@@ -36,6 +36,10 @@ class Scope:
         return isinstance(self.node, ast.ClassDef)
 
     @property
+    def parameters(self) -> list[str]:
+        return [name for name, bindings in self.bindings.items() if bindings[0].kind == "parameter"]
+
+    @property
     def module(self) -> Scope:
         scope = self
         while scope.parent:
@@ -174,6 +178,11 @@ class Call(Expr[ast.Call]):
         """Whether `*rest` or `**options` may give arguments that are not written here."""
         has_rest = any(isinstance(node, ast.Starred) for node in self.node.args)
         return has_rest or len(self.keywords) < len(self.node.keywords)
+
+    @property
+    def options(self) -> list[Expression]:
+        """What is passed with `**`."""
+        return [self.at(keyword.value) for keyword in self.node.keywords if keyword.arg is None]
 
     def keyword_span(self, name: str) -> tuple[int, int]:
         return next(self.at(keyword).span for keyword in self.node.keywords if keyword.arg == name)

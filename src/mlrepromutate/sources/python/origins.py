@@ -1,11 +1,11 @@
 """Where a value comes from, for questions that are not about one literal."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from mlrepromutate.sources.python.code import Code
-from mlrepromutate.sources.python.nodes import Call, Expr, Expression, last_name
+from mlrepromutate.sources.python.nodes import Binding, Call, Expr, Expression, last_name
 
 _MOST_STEPS = 20
 _KEEPING_ELEMENTS = {"list", "set", "tuple", "filter", "map", "chain", "next"}
@@ -84,6 +84,37 @@ def means_the_same_at(code: Code, expr: Expression, place: Expression) -> bool:
     return expr.document.path == place.document.path
 
 
+def times_reworked(code: Code, name: str, place: Expression) -> int:
+    """How often the name has been assigned from itself by then, as in `X = scale(X)`."""
+    for count in range(_MOST_STEPS):
+        _, bindings = code.meanings_of_name(name, place)
+        latest = bindings[0].value if bindings and bindings[0].kind == "value" else None
+        if latest is None or not any(_is_variable(node, name) for node in ast.walk(latest.node)):
+            return count
+        place = latest
+    return _MOST_STEPS
+
+
+def _is_variable(node: ast.AST, name: str) -> bool:
+    return isinstance(node, ast.Name) and node.id == name
+
+
+def is_only_handed_on(parameter: Binding, takers: Container[str]) -> bool:
+    """Whether each use stores it, passes it on under its own name, or gives it to one of `takers`."""
+    name, uses, handed_on = parameter.name, 0, 0
+    for node in ast.walk(parameter.site.scope.node or ast.Pass()):
+        match node:
+            case ast.Name(id=used, ctx=ast.Load()) if used == name:
+                uses += 1
+            case ast.keyword(arg=keyword, value=value) if keyword == name:
+                handed_on += _is_variable(value, name)
+            case ast.Assign(targets=[ast.Attribute(attr=attribute)], value=value) if attribute == name:
+                handed_on += _is_variable(value, name)
+            case ast.Call(func=function, args=[value]) if last_name(function) in takers:
+                handed_on += _is_variable(value, name)
+    return uses > 0 and uses == handed_on
+
+
 def shares_in(code: Code, size: Expression) -> Iterator[Share]:
     """The factors and divisors with which a number of rows is computed."""
     terms = [size]
@@ -111,3 +142,29 @@ def elements_of(code: Code, collection: Expression) -> list[Expression]:
         if isinstance(written.node, ast.List | ast.Tuple):
             return written.parts
     return []
+
+
+def options_behind(code: Code, options: Expression) -> dict[str, Expression]:
+    """The entries that are written out for a dict: here, or in what it is made from."""
+    entries: dict[str, Expression] = {}
+    origins = [options]
+    for origin in origins:  # Grows while it is read.
+        match origin.node:
+            case ast.Dict(keys=keys, values=values):
+                pairs = [
+                    (key.value if isinstance(key, ast.Constant) else None, value)
+                    for key, value in zip(keys, values, strict=True)
+                ]
+            case ast.Call(func=ast.Name(id="dict"), args=arguments, keywords=keywords):
+                pairs = [(keyword.arg, keyword.value) for keyword in keywords]
+                pairs += [(None, argument) for argument in arguments]
+            case _:
+                pairs = []
+        sources = assigned_values(code, origin)
+        for key, value in pairs:
+            if isinstance(key, str):
+                entries.setdefault(key, origin.at(value))
+            else:
+                sources.append(origin.at(value))
+        origins += sources[: _MOST_STEPS - len(origins)]
+    return entries
