@@ -1,9 +1,21 @@
 """Recall and precision of detection, on a seeded random sample of lines from real source distributions.
 
-python -m benchmarks.accuracy            the figures, from the labels in accuracy_labels.tsv
-python -m benchmarks.accuracy --sample   draws the lines to be labelled
+python -m benchmarks.accuracy                    the figures, from the labels in accuracy_labels.tsv
+python -m benchmarks.accuracy --fitted           the same for the releases that the rules were fitted to
+python -m benchmarks.accuracy --draw recall      the lines to label, found without the detector
+python -m benchmarks.accuracy --draw precision   the candidates to label
+
+A line gets one of three labels:
+
+yes      It makes a choice of the operator's kind, which the operator's change would undo or move.
+inert    It is of that kind, but the change would always be refused or do nothing: `drop_last` for batches of
+         one, `shuffle=True` beside a sampler, or a second fit of an encoder that learns its columns.
+no       Anything else: text, a value that is only handed on, a fit with no held-out data at hand.
+
+Once a rule has been changed because of a release, that release moves to FITTED, and a new figure needs new ones.
 """
 
+import argparse
 import csv
 import random
 import re
@@ -21,7 +33,7 @@ from mlrepromutate.sources.project import Project
 LABELS = Path(__file__).with_name("accuracy_labels.tsv")
 SEED = 2026
 LINES_EACH, CANDIDATES_EACH = 5, 3
-RELEASES = {
+FITTED = {
     "avalanche-lib 0.6.0": "8d0886e76dbc2a769aa581aa879c711fcf7fa069291bb9986dffdd5d07f91d4a",
     "cleanlab 2.9.0": "abe25fe0c772ced8c4b36a94e0de71726db00802224b7fb7bee06db6ff95eb4e",
     "cleanrl 1.2.0": "22c43c71f06da02ade7bb2e90c4820548696d3816d15f4cf0dcb266cf7671f72",
@@ -36,9 +48,6 @@ RELEASES = {
     "timm 1.0.32": "f9d2e6f7132250779967ffbe79bfd9502aa45f10ea69eb1b4c73e9840cfd2041",
     "trl 1.16.0": "999bd4a85b08870b7bfa387e1efa5177d2a4b88fe82b2526a057ac5d3cc600cd",
     "tsai 1.0.1": "7ef31c7de6bf5ff551a5e3f0fbae8ee92a2cc550b1381e82485be7cd724bc012",
-}
-# These have experiment scripts, notebooks and configs, and were drawn after the operators were written.
-LATER_RELEASES = {
     "aif360 0.6.1": "635afc0bbe785e08fa242eee5e5080238193d0583bc0f5006a132050d4fb77f2",
     "deepxde 1.15.0": "2c0e8ad01b612b9c03d53786ed49010cec39453699a5e0f802d7a021d98441d4",
     "dowhy 0.14": "18f48882bc2cd3452ed3536ae3529a196acfa3b1e21b8978b71934e65cabb665",
@@ -48,6 +57,20 @@ LATER_RELEASES = {
     "rl-zoo3 2.9.2": "a8d3ebddf832b818f094021aafdbcb1e694d45220a7d4141f6212c9e961d71de",
     "sbi 0.28.0": "ba24b6d4910a90c4b09b77a2ac1633509c7926b35d1eeb5e8342d0ec60bd2aa5",
     "sheeprl 0.8.4": "30bc09049cd47e264a494e3323ab4ae2e3c4297d034379205a893fc19344b154",
+}
+UNSEEN = {
+    "braindecode 1.8.1": "9267480d04698163e4310104680a62a8d491fcffe3fbd0a8b7006f5d01b3e8b9",
+    "causalml 0.18.0": "bb77f22c031c2b62533ce3d1949f1ffd6314c7e87eb70221be7b85ff891499a5",
+    "fairlearn 0.15.0": "dfdfbddc3b86d2a8e4e04e282bb29d7603f28559a28abeca97847bf5e0f79f80",
+    "gpytorch 1.15.2": "380625e93f851b85f772b25c5fb0a6c6d2e3eb2ef667f1e566ab4f95b8775361",
+    "ngboost 0.7.1": "d2c02dc1bad91a4463e57cd4c7171aef9c3c3638ad5511562bd994841417ac2e",
+    "pypots 1.5": "e22e8bb9949ada1132984634d00ba35003180b1cafb99cdcc19cfe659f80f598",
+    "pytorch-widedeep 1.7.0": "0cd2ebd0083c4b816ac94ee5b91135ad7b4daf55ddd0d4a31aade0c4633b02aa",
+    "setfit 1.2.0": "ed87e37cb7a35b04dac398c55e2dc9642a4b098d64cdf4b91a91d55dbae1de43",
+    "skrub 0.11.0": "97e986f56a82d9e071aff566c10099827fbaee4959451b61f9bdaf71c3ad6c6d",
+    "snntorch 1.0.0": "93c33506a5975c1d0d2387a130def02382789197314cefb2c70511b05a03536e",
+    "torch-uncertainty 0.13.0": "e1755c8158b71df44a60e949975d76a74e7d42dbbb0c8623ec41a6e46013ef84",
+    "tslearn 0.11.0": "83aa30459e8ad0e555f36dbf2b248b7cda7818bb5505290f3ac0c481d6aa72cf",
 }
 # Where a reader would look for each kind of choice. Recall is measured among the lines that match.
 NUMBER = r"[\w\"'\]| :]*[=:(,]\s*[\[(]?\.?\d"
@@ -68,12 +91,14 @@ SEARCHES = {
     "artifact-pin": r"(revision|md5|sha256|checksum|_hash)\s*[=:]",
     "sampling": r"(temperature|do_sample)[\"']?\s*[=:]",
 }
+FIGURES = ("recall", "precision", "recall, with inert lines")
+MISTAKES = {"recall": "missed:", "precision": "look-alike:"}
 SUFFIXES = (".py", ".yaml", ".yml", ".toml", ".json", ".sh", ".ipynb")
 
 
 def root_of(release):
     package, version = release.split()
-    return unpacked(Case(package, package, version, (RELEASES | LATER_RELEASES)[release], command=""))
+    return unpacked(Case(package, package, version, (FITTED | UNSEEN)[release], command=""))
 
 
 def detected(root):
@@ -91,7 +116,7 @@ def detected(root):
     return starts, edited
 
 
-def draw(release):
+def draw(release, sample):
     root = root_of(release)
     files = sorted(path for path in root.rglob("*") if path.suffix in SUFFIXES and path.is_file())
     lines = {
@@ -100,32 +125,39 @@ def draw(release):
         for number, line in enumerate(path.read_text("utf-8", "replace").split("\n"), 1)
         if not line.lstrip().startswith(("#", '"#', ">>>", "..."))
     }
-    starts, _ = detected(root)
+    starts = detected(root)[0] if sample == "precision" else {}
     for operator, search in SEARCHES.items():
-        matches = re.compile(search, re.IGNORECASE).search
-        pools = {
-            "recall": ([place for place, line in lines.items() if matches(line[:300])], LINES_EACH),
-            "precision": (sorted(starts[operator] & lines.keys()), CANDIDATES_EACH),
-        }
-        for sample, (pool, size) in pools.items():
-            chosen = random.Random(f"{SEED} {release} {operator} {sample}").sample(pool, min(size, len(pool)))
-            yield from ((release, operator, *place, sample, lines[place].strip()) for place in chosen)
+        if sample == "precision":
+            pool, size = sorted(starts[operator] & lines.keys()), CANDIDATES_EACH
+        else:
+            matches = re.compile(search, re.IGNORECASE).search
+            pool, size = [place for place, line in lines.items() if matches(line[:300])], LINES_EACH
+        chosen = random.Random(f"{SEED} {release} {operator} {sample}").sample(pool, min(size, len(pool)))
+        yield from ((release, operator, *place, sample, lines[place].strip()) for place in chosen)
+
+
+def figures_of(label, sample, is_found):
+    """The figures in which a labelled line counts, and whether it counts for them or against."""
+    if sample == "precision":
+        return {"precision": label == "yes"} if is_found else {}
+    if label == "yes":
+        return {"recall": is_found, "recall, with inert lines": is_found}
+    return {"recall, with inert lines": is_found} if label == "inert" else {}
 
 
 def print_figures(releases):
     with LABELS.open(newline="") as file:
         rows = [row for row in csv.DictReader(file, delimiter="\t") if row["release"] in releases]
     edited = {release: detected(root_of(release))[1] for release in releases}
-    tallies = {name: {"recall": [], "precision": []} for name in [*SEARCHES, "all"]}
+    tallies = {name: {figure: [] for figure in FIGURES} for name in [*SEARCHES, "all"]}
     for row in rows:
         is_found = (row["path"], int(row["line"])) in edited[row["release"]][row["operator"]]
-        is_choice = row["is_choice"] == "yes"
-        if is_choice if row["sample"] == "recall" else is_found:
-            for name in (row["operator"], "all"):
-                tallies[name][row["sample"]].append(is_found and is_choice)
-            if is_found != is_choice:
-                print("missed:" if is_choice else "look-alike:", *list(row.values())[:4], file=sys.stderr)
-    print("| operator | recall | precision |\n|---|---|---|")
+        for figure, is_right in figures_of(row["is_choice"], row["sample"], is_found).items():
+            tallies[row["operator"]][figure].append(is_right)
+            tallies["all"][figure].append(is_right)
+            if not is_right and figure in MISTAKES:
+                print(MISTAKES[figure], *list(row.values())[:4], file=sys.stderr)
+    print(f"| operator | {' | '.join(FIGURES)} |\n|---|---|---|---|")
     for name, tally in tallies.items():
         cells = [
             f"{sum(t)} of {len(t)} ({sum(t) / len(t):.0%})" if t else "none drawn" for t in tally.values()
@@ -134,9 +166,12 @@ def print_figures(releases):
 
 
 if __name__ == "__main__":
-    if "--sample" in sys.argv:
-        drawn = sorted(row for release in LATER_RELEASES for row in draw(release))
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--draw", choices=["recall", "precision"])
+    parser.add_argument("--fitted", action="store_true")
+    arguments = parser.parse_args()
+    if arguments.draw:
+        drawn = sorted(row for release in UNSEEN for row in draw(release, arguments.draw))
         csv.writer(sys.stdout, delimiter="\t", lineterminator="\n").writerows(drawn)
     else:
-        print_figures(RELEASES)
-        print_figures(LATER_RELEASES)
+        print_figures(FITTED if arguments.fitted else UNSEEN)
