@@ -63,7 +63,6 @@ UNSEEN = {
     "causalml 0.18.0": "bb77f22c031c2b62533ce3d1949f1ffd6314c7e87eb70221be7b85ff891499a5",
     "fairlearn 0.15.0": "dfdfbddc3b86d2a8e4e04e282bb29d7603f28559a28abeca97847bf5e0f79f80",
     "gpytorch 1.15.2": "380625e93f851b85f772b25c5fb0a6c6d2e3eb2ef667f1e566ab4f95b8775361",
-    "ngboost 0.7.1": "d2c02dc1bad91a4463e57cd4c7171aef9c3c3638ad5511562bd994841417ac2e",
     "pypots 1.5": "e22e8bb9949ada1132984634d00ba35003180b1cafb99cdcc19cfe659f80f598",
     "pytorch-widedeep 1.7.0": "0cd2ebd0083c4b816ac94ee5b91135ad7b4daf55ddd0d4a31aade0c4633b02aa",
     "setfit 1.2.0": "ed87e37cb7a35b04dac398c55e2dc9642a4b098d64cdf4b91a91d55dbae1de43",

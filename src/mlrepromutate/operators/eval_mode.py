@@ -49,6 +49,10 @@ def _is_on_a_model(code: Code, call: Call) -> bool:
         return True
     if code.names.definitions(call.function) or _OTHER.fullmatch(snake_case(name)):
         return False  # An `eval` that evaluates something.
+    # Such as the accessor in `frame.ops.eval()`.
+    is_of_another_object = receiver.parts and not maker and not receiver.text.startswith("self")
+    if is_of_another_object and not (_MODEL.search(receiver.text) or call.document.mentions(_TORCH)):
+        return False
     if call.is_statement or _MODEL.fullmatch(snake_case(name)) or (maker and name in _MODEL_METHODS):
         return True
     # Other libraries' `eval()` returns a value, so a used result needs a sign of torch.
@@ -106,6 +110,6 @@ OPERATOR = Operator(
             "from transformers import AutoModel\nmodel = AutoModel.from_pretrained(name)\nmodel.eval()\n",
         ),
         Example("The builtin, and pandas", 'eval(text)\ndf.eval("c = a + b", inplace=True)\n'),
-        Example("A value that is computed", "value = loss.eval()\ntrainer.eval()\n"),
+        Example("A value that is computed", "value = loss.eval()\ntrainer.eval()\nframe.ops.eval()\n"),
     ),
 )

@@ -158,6 +158,11 @@ OPERATOR = Operator(
             (("rows", "X_test"),),
         ),
         Example(
+            "A choice of the training rows",
+            "train, test = load()\ntrain = train.sample(100)\nmodel.fit(train)\n",
+            (("train", "test"),),
+        ),
+        Example(
             "Loaders",
             "def run(train_loader, val_loader):\n    trainer.fit(model, train_loader, val_loader)\n",
             (("train_loader", "val_loader"),),

@@ -52,6 +52,11 @@ def find(project: Project) -> Iterator[Finding]:
     for call in code.calls(*filter(_DROPOUT.fullmatch, code.called_names()), everywhere=True):
         if rate := call.argument("p", "rate", position=0):
             settings += python_settings(project, flow.literals(rate), "dropout")
+    for call in code.calls("suggest_float", "suggest_uniform", "suggest_loguniform"):
+        named, lowest = call.argument("name", position=0), call.argument("low", position=1)
+        if named and lowest and _NAME.fullmatch(name := snake_case(named.text.strip("'\""))):
+            bounds = python_settings(project, flow.literals(lowest), name)
+            settings += [bound for bound in bounds if isinstance(bound.value, float) and bound.value > 0]
     for setting in settings:
         old = setting.value
         if (new := _moved(setting)) is not None:
@@ -91,6 +96,7 @@ OPERATOR = Operator(
         ),
         Example("With a suffix", "lr_actor = 0.002\nepochs_done = 3\n", (("0.002", "0.001"),)),
         Example("A grid", 'grid = {"max_depth": [4, 16]}\n', (("4", "2"), ("16", "8"))),
+        Example("Optuna's lower bound", 'trial.suggest_float("lr", 1e-4, 1e-2)\n', (("1e-4", "5e-5"),)),
         Example("A layer", "layers.SpatialDropout1D(0.2)\n", (("0.2", "0.1"),)),
         Example("Switched off", "optimizer = AdamW(weights, weight_decay=0)\n", (("0", "0.1"),)),
         Example("Counters", "epoch = 1\nstart_epoch = 1\nnum_epochs = 0\n"),

@@ -19,6 +19,11 @@ _SCORING = re.compile(
 )
 _TRAINING = re.compile("train", re.IGNORECASE)
 _LABEL_ENCODER = re.compile("le|lb|.*label.*")
+# What learns from the values of its rows, unlike a checker of inputs or a pretrained embedder.
+_LEARNING = re.compile(
+    r"scal|imput|pca|svd|nmf|normali[sz]|standardi[sz]|preproc|pipe|encod|whiten|reduc|_transform",
+    re.IGNORECASE,
+)
 _MOST_FITS = 20
 _TRANSFORMER = re.compile(r"(.*_)?(scale|scaler|imputer|pca|svd|normalizer|preprocessor|standardizer)(_.*)?")
 _OWN_COLUMNS = re.compile(
@@ -44,20 +49,28 @@ def find(project: Project) -> Iterator[Finding]:
             *fits[call.document.path, transformer.text][-_MOST_FITS:],
             *_fits_behind(code, transformer),
         ]
-        is_new = _is_held_out(code, data) or _is_unseen(data, transformer, own_fits)
+        is_new = _is_held_out(code, data) or _is_unseen(code, data, transformer, own_fits)
         can_refit = is_new and _can_refit(code, transformer, set(map(_has_labels, own_fits)))
-        if can_refit and not _learns_its_columns(code, transformer):
+        if can_refit and not (_learns_its_columns(code, transformer) or _encodes_labels(code, transformer)):
             yield rename(call.function, "fit_transform", f"Fit {transformer.text} again on the held-out data")
 
 
-def _is_unseen(data: Expression, transformer: Expression, fits: list[Call]) -> bool:
+def _is_unseen(code: Code, data: Expression, transformer: Expression, fits: list[Call]) -> bool:
     """Whether the function fits on something else, or else is one that scores."""
     if _TRAINING.search(data.text):
         return False
     if nearby := [fit for fit in fits if fit.site.scope is data.site.scope]:
         return all(_fits_other_rows(fit, data) for fit in nearby)
     is_scoring = _SCORING.fullmatch(data.site.scope.name.rpartition(".")[2])
-    return bool(is_scoring) and not _LABEL_ENCODER.fullmatch(snake_case(transformer.name))
+    return bool(
+        is_scoring and _LEARNING.search(" ".join([transformer.text, *code.names.dotted(transformer)]))
+    )
+
+
+def _encodes_labels(code: Code, transformer: Expression) -> bool:
+    """Fitted again, it gives the same numbers, or else numbers that mean other classes."""
+    is_named_so = _LABEL_ENCODER.fullmatch(snake_case(transformer.name))
+    return bool(is_named_so) or any("LabelEncoder" in dotted for dotted in code.names.dotted(transformer))
 
 
 def _fits_other_rows(fit: Call, data: Expression) -> bool:
@@ -154,6 +167,7 @@ OPERATOR = Operator(
             "A vectorizer, whose new columns the model would refuse",
             "words = TfidfVectorizer().fit(train_texts)\nwords.transform(test_texts)\n",
         ),
+        Example("An encoder of labels", "le.fit(y_train)\nle.transform(y_test)\n"),
         Example("A transformer that needs labels", "best.fit(X_train, y_train)\nbest.transform(X_test)\n"),
         Example("pandas and images", 'test.groupby("id").transform("mean")\nself.transform(test_image)\n'),
     ),

@@ -27,6 +27,7 @@ _SIZES = re.compile(
     rf"({_PART}_){{2,3}}(split|ratio|size|frac)s?|(data_|dataset_)?splits?(_(size|ratio|frac|fraction|length)s?)?"
 )
 _IMAGES = re.compile("image|img|pixel|resize|crop", re.IGNORECASE)
+_CAP = re.compile(r"(.*[:._])?(max|limit)\w*", re.IGNORECASE)
 _MOST_STEPS = 50
 
 
@@ -44,12 +45,23 @@ def named_shares(project: Project) -> Iterator[Setting]:
     splitters = ("train_test_split", "TimeSeriesSplit", *SHUFFLE_SPLITS)
     for call, _ in code.calls_of(PACKAGES, *splitters, everywhere=True):
         for size in filter(None, [call.argument("test_size"), call.argument("train_size")]):
-            yield from python_settings(project, flow.literals(size))
+            yield from filter(_is_no_cap, python_settings(project, flow.literals(size)))
+    for call, _ in code.calls_of(("skorch",), "ValidSplit", "CVSplit", everywhere=True):
+        if size_or_folds := call.argument("cv", position=0):
+            sizes = python_settings(project, flow.literals(size_or_folds))
+            yield from (share for share in sizes if isinstance(share.value, float))
+
+
+def _is_no_cap(size: Setting) -> bool:
+    """`train_size=MAX_ROWS` takes a sample, and holds nothing out."""
+    return isinstance(size.value, float) or not _CAP.fullmatch(size.anchor)
 
 
 def _counts_rows(setting: Setting) -> bool:
     is_size = setting.name in ("test_size", "train_size", "val_size", "valid_size", "validation_size")
-    return is_size and not setting.is_listed and not setting.document.mentions(_IMAGES)
+    return (
+        is_size and _is_no_cap(setting) and not setting.is_listed and not setting.document.mentions(_IMAGES)
+    )
 
 
 def lists_of_sizes(project: Project) -> Iterator[list[Setting]]:

@@ -92,7 +92,7 @@ def _flipped_in_call(code: Code, call: Call, shuffle: Expression) -> Iterator[Fi
     if values == {False}:
         if may_turn_on:
             yield replace(set_argument(shuffle, "True", _description(False)), is_random=is_random)
-    elif call.may_have_more and _is_a_splitter(code, call):
+    elif call.options and _is_a_splitter(code, call):
         return  # `**options` may hold what is refused.
     elif values == {True} or refused or not may_turn_on:
         note = "".join(f", and so set {argument.label.rpartition('.')[2]} to None" for argument in refused)

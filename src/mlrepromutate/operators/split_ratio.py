@@ -7,6 +7,7 @@ from math import isclose
 from mlrepromutate.operators.base import Example, Finding, Operator
 from mlrepromutate.operators.changes import add_argument, set_value, together
 from mlrepromutate.operators.shares import lists_of_sizes, named_shares, splits_by_hand
+from mlrepromutate.operators.splitters import is_held_out_name
 from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.python.code import Code
 from mlrepromutate.sources.settings import Setting
@@ -50,6 +51,8 @@ def _moved(share: Setting, partners: dict[_Place, Setting]) -> Iterator[Finding]
     old = _size(share)
     if isinstance(old, float) and 0 < old < 1:
         new = _other_fraction(share)
+    elif share.value == 0 and isinstance(share.value, float) and is_held_out_name(share.name):
+        new = 0.1
     elif type(old) is int and 1 < old < 10**12:
         new = old - max(1, old // 10)
     elif type(old) is int and old == 1 and share.name == "test_size":
@@ -107,7 +110,7 @@ def _partners(wholes: list[list[Setting]]) -> dict[_Place, Setting]:
 
 def _defaults(code: Code) -> Iterator[Finding]:
     for call, _ in code.calls_of(("sklearn",), "train_test_split"):
-        if not (call.may_have_more or call.argument("test_size", "train_size")):
+        if not (call.options or call.argument("test_size", "train_size")):
             description = "Change the split from the default of 0.25 to 0.35"
             yield add_argument(call, "test_size", "0.35", description, original_size=0.25, mutated_size=0.35)
 
@@ -137,6 +140,9 @@ OPERATOR = Operator(
             "train = rows[: int(n * 0.9)]\nval = rows[int(n * 0.9) :]\n",
             (("0.9", "0.8"),),
         ),
+        Example("Switched off", "def load(val_split=0.0): ...\n", (("0.0", "0.1"),)),
+        Example("skorch", "from skorch.dataset import ValidSplit\nValidSplit(0.2)\n", (("0.2", "0.3"),)),
+        Example("A cap on the rows", _SPLIT + "MAX_ROWS = 5000\ntrain_test_split(X, train_size=MAX_ROWS)\n"),
         Example("A divisor", "n_test = len(rows) // 10\n", (("10", "11"),)),
         Example("A list of sizes, which keeps its sum", "random_split(data, [80, 20])\n", (("80", "72"),)),
         Example(

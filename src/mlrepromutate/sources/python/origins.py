@@ -1,6 +1,7 @@
 """Where a value comes from, for questions that are not about one literal."""
 
 import ast
+import re
 from collections.abc import Container, Iterator
 from typing import NamedTuple
 
@@ -9,6 +10,8 @@ from mlrepromutate.sources.python.nodes import Binding, Call, Expr, Expression, 
 
 _MOST_STEPS = 20
 _KEEPING_ELEMENTS = {"list", "set", "tuple", "filter", "map", "chain", "next"}
+_CHOOSING_ROWS = {"Subset", "sample", "shuffle", "dropna", "drop_duplicates", "reset_index", "head", "copy"}
+_ROW_INDEX = re.compile("idx|indices|index|mask|perm|order|rows")
 _ROUNDING = {"int", "round", "floor", "ceil", "min", "max"}
 
 
@@ -85,14 +88,32 @@ def means_the_same_at(code: Code, expr: Expression, place: Expression) -> bool:
 
 
 def times_reworked(code: Code, name: str, place: Expression) -> int:
-    """How often the name has been assigned from itself by then, as in `X = scale(X)`."""
-    for count in range(_MOST_STEPS):
-        _, bindings = code.meanings_of_name(name, place)
+    """How often the name has been assigned from itself by then, as in `X = scale(X)`.
+
+    Choosing among its rows does not count.
+    """
+    count = 0
+    for _ in range(_MOST_STEPS):
+        bindings = code.meanings_of_name(name, place)[1]
         latest = bindings[0].value if bindings and bindings[0].kind == "value" else None
         if latest is None or not any(_is_variable(node, name) for node in ast.walk(latest.node)):
-            return count
+            break
+        count += not _chooses_rows(latest.node)
         place = latest
-    return _MOST_STEPS
+    return count
+
+
+def _chooses_rows(node: ast.expr) -> bool:
+    match node:
+        case ast.Subscript(value=ast.Name(), slice=ast.Slice() | ast.Compare()):
+            return True
+        case ast.Subscript(value=ast.Name(), slice=ast.Name(id=index)):
+            return bool(_ROW_INDEX.search(index))
+        case ast.Call(func=ast.Attribute(value=ast.Call() as earlier) as method):
+            return method.attr in _CHOOSING_ROWS and _chooses_rows(earlier)
+        case ast.Call(func=function):
+            return last_name(function) in _CHOOSING_ROWS
+    return False
 
 
 def _is_variable(node: ast.AST, name: str) -> bool:
