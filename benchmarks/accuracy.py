@@ -10,7 +10,8 @@ A line gets one of three labels:
 yes      It makes a choice of the operator's kind, which the operator's change would undo or move.
 inert    It is of that kind, but the change would always be refused or do nothing: `drop_last` for batches of
          one, `shuffle=True` beside a sampler, or a second fit of an encoder that learns its columns.
-no       Anything else: text, a value that is only handed on, a fit with no held-out data at hand.
+no       Anything else: text, a value that is only handed on, a fit with no held-out data at hand, or a
+         checksum that stands apart from its download.
 
 Once a rule has been changed because of a release, that release moves to FITTED, and a new figure needs new ones.
 """
@@ -57,8 +58,6 @@ FITTED = {
     "rl-zoo3 2.9.2": "a8d3ebddf832b818f094021aafdbcb1e694d45220a7d4141f6212c9e961d71de",
     "sbi 0.28.0": "ba24b6d4910a90c4b09b77a2ac1633509c7926b35d1eeb5e8342d0ec60bd2aa5",
     "sheeprl 0.8.4": "30bc09049cd47e264a494e3323ab4ae2e3c4297d034379205a893fc19344b154",
-}
-UNSEEN = {
     "braindecode 1.8.1": "9267480d04698163e4310104680a62a8d491fcffe3fbd0a8b7006f5d01b3e8b9",
     "causalml 0.18.0": "bb77f22c031c2b62533ce3d1949f1ffd6314c7e87eb70221be7b85ff891499a5",
     "fairlearn 0.15.0": "dfdfbddc3b86d2a8e4e04e282bb29d7603f28559a28abeca97847bf5e0f79f80",
@@ -70,6 +69,21 @@ UNSEEN = {
     "snntorch 1.0.0": "93c33506a5975c1d0d2387a130def02382789197314cefb2c70511b05a03536e",
     "torch-uncertainty 0.13.0": "e1755c8158b71df44a60e949975d76a74e7d42dbbb0c8623ec41a6e46013ef84",
     "tslearn 0.11.0": "83aa30459e8ad0e555f36dbf2b248b7cda7818bb5505290f3ac0c481d6aa72cf",
+}
+UNSEEN = {
+    "chemprop 2.3.1": "b9ddcf1b4d6657b4baddcbfd563855e00bd7d7b8baae2c460f9ef181a56edae0",
+    "cornac 3.0.1": "f381e0e912bef90c63198926b5abe3c94fceb91cf086a4e3a5e6d19f05df887d",
+    "darts 0.48.1": "d73bb99ec92273ab1f2b00b3c7471c0389e89e39fdc190e0bef08c93df1a0f5b",
+    "doubleml 0.11.4": "352641af0c876f54a7def36fa078cdcba171fb4221c28a7fdff6e710c72d485f",
+    "econml 0.17.1": "5175a9d8b78eccb1abb2faa568704aa63683a100ebc979d1f3488469cdd397a9",
+    "flair 0.15.1": "780b4eeffba044c4a181f1810872fc01201c2eaed8d2ef4bcb126a6464e91933",
+    "laplace-torch 0.5.1": "c6f88d0a3080a782a5810de1de2641fcecf60d6a19944ba2cbe2bded5efddf06",
+    "lightautoml 0.4.2": "6cfbe07be7d44035487f55e2ac8bc5eb6cea54ecfdfd89f417d18fd9d30b14df",
+    "llmcompressor 0.15.0": "e11740c5b35bb53da3797200871ce8f25dc5308e047ff95bf5ffbe53cf34a785",
+    "mlxtend 0.25.0": "7fd52f1c55ea80036945490ea54c497aa2251ac03cf8e728cde12275d2169bcc",
+    "moabb 1.7.2": "73d8150e44d67c430338519f1e6fb795a41b987a6662601e0a52d97a28a805fa",
+    "pytabkit 1.8.0": "fb5d36bc7fe058774d68c151832329d21a4687f727ba9bbbc1155b926ad17e02",
+    "scikit-activeml 1.0.1": "7c75eff9c8cbe8bb50537bf7731847590093b1fd973b7433d870505b8347f02e",
 }
 # Where a reader would look for each kind of choice. Recall is measured among the lines that match.
 NUMBER = r"[\w\"'\]| :]*[=:(,]\s*[\[(]?\.?\d"

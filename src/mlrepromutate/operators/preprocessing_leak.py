@@ -114,7 +114,7 @@ def _can_refit(code: Code, transformer: Expression, labelled: set[bool]) -> bool
     if any(name.startswith("pyspark.") for name in dotted):
         return False
     for kind in code.names.definitions(transformer):
-        if not (kind.bases or "fit_transform" in kind.bindings):
+        if kind.is_class and not (kind.bases or "fit_transform" in kind.bindings):
             return False
     if labelled == {False}:
         return True
