@@ -5,7 +5,13 @@ from collections.abc import Iterator
 
 from mlrepromutate.sources.python.code import Code
 from mlrepromutate.sources.python.nodes import Binding, Expression
-from mlrepromutate.sources.python.origins import times_reworked, unpacked_from
+from mlrepromutate.sources.python.origins import (
+    assigned_values,
+    is_one_term,
+    means_the_same_at,
+    times_reworked,
+    unpacked_from,
+)
 from mlrepromutate.sources.settings import snake_case
 
 # In the order in which they are tried.
@@ -14,8 +20,11 @@ HELD_OUT_WORDS = (
 )  # fmt: skip
 _TRAINING_WORD = re.compile(r"(?i:train(ing)?)(?!e[rd]|able)|(?<![a-z])[xy]?(?P<short>trn?)(?![a-z])")
 _NOT_ROWS = re.compile(
-    r"(n|num|is|use)_.*|.*(size|len|epochs?|steps|config|cfg|args|params|options|ratio|frac|time|loss|fn)"
+    r"(n|num|is|use)_.*|verbose|roles|device|lr"
+    r"|.*(size|len|epochs?|steps|config|cfg|args|params|options|ratio|frac|time|loss|fn)"
 )
+_OPTIONAL = re.compile(r"Optional|None")
+_MOST_LEVELS = 3
 _MOST_PARTS = 50
 
 
@@ -23,25 +32,49 @@ def names_training_rows(data: Expression) -> bool:
     return any(map(_is_for_training_rows, data.names))
 
 
-def held_out_counterpart(code: Code, data: Expression, word: str) -> str | None:
+def names_a_setting(name: str) -> bool:
+    return bool(_NOT_ROWS.fullmatch(snake_case(name)))
+
+
+def held_out_counterpart(code: Code, data: Expression, word: str, levels: int = _MOST_LEVELS) -> str | None:
     """The text of `data`, with `word` in place of "train". None unless all that it names is at hand there."""
-    source, position = unpacked_from(code, data) or (None, 0)
-    if source and source.label == "fit_resample" and not names_training_rows(data):
-        given = source.argument(position=position)
-        data = data.at(given.node) if given and given.document is data.document else data
     terms = sorted(_training_terms(data), key=lambda term: term.span, reverse=True)
+    if not terms:
+        return _computed_alike(code, data, word, levels)
     text, (offset, _) = data.text, data.span
     for term in terms:
         counterpart = _TRAINING_WORD.sub(lambda found: _reworded(found, word), term.text)
         if not _is_at_hand(code, term, counterpart):
+            counterpart = _computed_alike(code, term, word, levels) or ""
+        if not counterpart:
             return None
         start, end = term.span
         text = text[: start - offset] + counterpart + text[end - offset :]
-    return text if terms else None
+    return text
+
+
+def _computed_alike(code: Code, name: Expression, word: str, levels: int) -> str | None:
+    """`scale(X_test)` for a name that was assigned `scale(X_train)`."""
+    source = _source_of(code, name) if levels and name.text.isidentifier() else None
+    if source is None or "\n" in source.text or not means_the_same_at(code, source, name):
+        return None
+    # Fitted anew, a transformer may give other columns.
+    if any(called.startswith("fit") for called in source.names) or not is_one_term(source):
+        return None
+    return held_out_counterpart(code, source, word, levels - 1)
+
+
+def _source_of(code: Code, name: Expression) -> Expression | None:
+    """Its one value. Resampling keeps the columns, so it is stepped over."""
+    call, position = unpacked_from(code, name) or (None, 0)
+    if call and call.label == "fit_resample":
+        return call.argument(position=position)
+    values = assigned_values(code, name)
+    return values[0] if len(values) == len(code.names.bindings(name)) == 1 else None
 
 
 def _is_for_training_rows(name: str) -> bool:
-    return bool(_TRAINING_WORD.search(name)) and not _NOT_ROWS.fullmatch(snake_case(name))
+    return bool(_TRAINING_WORD.search(name)) and not names_a_setting(name)
 
 
 def _training_terms(data: Expression) -> Iterator[Expression]:
@@ -67,7 +100,7 @@ def _is_at_hand(code: Code, term: Expression, counterpart: str) -> bool:
         # Of an attribute or a key, all that can be known is that the file uses it too.
         return term.document.mentions(re.compile(rf"(?<![\w.]){re.escape(counterpart)}(?!\w)"))
     _, bindings = code.meanings_of_name(counterpart, term)
-    if not bindings or not all(_has_a_value(code, binding, term) for binding in bindings[-1:]):
+    if not bindings or not _has_a_value(code, bindings[-1], term):
         return False
     # After `X_train = pca.fit_transform(X_train)`, `X_test` has other columns until it gets the same.
     return times_reworked(code, counterpart, term) >= times_reworked(code, term.text, term)
@@ -75,7 +108,8 @@ def _is_at_hand(code: Code, term: Expression, counterpart: str) -> bool:
 
 def _has_a_value(code: Code, binding: Binding, term: Expression) -> bool:
     """Whether the binding has run, and gave more than None, whenever the training data is there."""
-    if binding.value and binding.value.is_constant(None):
+    is_optional = binding.annotation and _OPTIONAL.search(binding.annotation.text)
+    if is_optional or (binding.value and binding.value.is_constant(None)):
         return False
     if binding.site.scope is not term.site.scope:
         return True

@@ -16,7 +16,8 @@ _FOLDS = (
     r"|((.*_)?(n|nb|num|k|cv|inner|outer|test)_?)?folds"
 )
 _IN_CODE = re.compile(_FOLDS)
-# In code, `n_splits` also counts chunks, so there it must reach a splitter.
+# In code, `n_splits` also counts chunks, so there it must reach a splitter, or a class named like one.
+_SPLITTER = re.compile(r"Fold|Split|CV|Cross|Bootstrap")
 _IN_CONFIGS = re.compile(rf"{_FOLDS}|(.*_)?(n|num)_splits")
 _NFOLD_POSITION = {"xgboost": 3, "lightgbm": 4}
 _TAKING_CV = (
@@ -36,6 +37,11 @@ _DEFAULTS: dict[str, tuple[str, int | None, int]] = {
 def find(project: Project) -> Iterator[Finding]:
     flow = Flow(project.shared(Code))
     named = [*named_settings(project, flow, _IN_CODE.fullmatch)]
+    for splits in project.shared(Code).named("n_splits".__eq__):
+        owner = splits.value.label.partition(".")[0]
+        # scikit-learn's names count only where they are scikit-learn's.
+        if splits.kind in ("default", "keyword") and _SPLITTER.search(owner) and owner not in _DEFAULTS:
+            named += python_settings(project, flow.literals(splits.value))
     configured = file_settings(project, "fold|cv|splits", _IN_CONFIGS.fullmatch)
     by_name = (setting for setting in [*named, *configured] if setting.value != 1 and not setting.is_listed)
     for setting in [*by_name, *_given_to_splitters(project)]:
@@ -103,5 +109,7 @@ OPERATOR = Operator(
         Example("A config file", "[evaluation]\nn_splits = 5\n", _FIVE, path="config.toml"),
         Example("Another class of that name", "from origami import KFold\nKFold(n_splits=5)\n"),
         Example("The index of a fold, and chunks", "fold = 3\nchunks = divide(rows, n_splits=4)\n"),
+        Example("A splitter of your own", "PurgedFolds(n_splits=5)\n", _FIVE),
+        Example("A description of other work", "PaperMetadata(cv_folds=10)\n"),
     ),
 )

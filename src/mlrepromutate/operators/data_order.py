@@ -1,5 +1,6 @@
 """data-order: files are listed, or rows are drawn, in another order."""
 
+import re
 from collections.abc import Iterator
 
 from mlrepromutate.operators.base import Example, Finding, Operator
@@ -13,6 +14,8 @@ from mlrepromutate.sources.python.origins import collections_behind
 
 _LISTINGS = {"glob", "iglob", "rglob", "listdir", "scandir", "iterdir", "list_files", "namelist"}
 _SORTING = {"builtins.sorted", "natsort.natsorted", "numpy.sort"}
+_SOURCE_FILES = re.compile(r"""\.(py|ipynb|md|rst)["']""")
+_DOCUMENTATION = re.compile(r"mkdocs|zensical|(import|from) (sphinx|pdoc)")
 _REVERSED = "List the files in reverse order"
 
 
@@ -35,8 +38,13 @@ def _sorted_listings(code: Code) -> Iterator[Finding]:
 
 
 def _is_listing(code: Code, files: Expression) -> bool:
-    """Whether the collection is made from what the file system lists."""
-    calls = filter(None, (origin.as_call for origin in collections_behind(code, files)))
+    """Whether the collection is made from what the file system lists, and is not of code or pages."""
+    origins = collections_behind(code, files)
+    if files.document.mentions(_DOCUMENTATION) or any(
+        _SOURCE_FILES.search(origin.text) for origin in origins
+    ):
+        return False
+    calls = filter(None, (origin.as_call for origin in origins))
     return any(call.label in _LISTINGS or "os.walk" in code.names.dotted(call.function) for call in calls)
 
 
@@ -83,7 +91,7 @@ OPERATOR = Operator(
         Example(
             "Compression, and layers", 'file.create_dataset("x", shuffle=True)\nNet(pixel_shuffle=True)\n'
         ),
-        Example("Something else that is sorted", "best = sorted(scores)\n"),
+        Example("Something else that is sorted", 'best = sorted(scores)\nsorted(glob("*.py"))\n'),
         Example(
             "A stream, which cannot be shuffled",
             "class Rows(IterableDataset): ...\n\nloader = DataLoader(Rows(), shuffle=False)\n",

@@ -11,10 +11,12 @@ from mlrepromutate.operators.splitters import PACKAGES
 from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.python.code import Code
 from mlrepromutate.sources.python.flow import Flow
-from mlrepromutate.sources.python.nodes import Call, Expr, Site
+from mlrepromutate.sources.python.nodes import Call, Expr, Expression, Site
 from mlrepromutate.sources.settings import file_settings, named_settings
 
 _SWITCH = re.compile(r"(use_)?stratif(y|ied)(_(split|cv|k_?fold))?")
+_UNDONE = "Split without stratifying"
+_MOST_STEPS = 20
 # Each plain splitter takes the same arguments, but for the two that leave groups out.
 _PLAIN = {
     "StratifiedKFold": "KFold",
@@ -34,15 +36,29 @@ def find(project: Project) -> Iterator[Finding]:
         call.argument("stratify") for call, _ in code.calls_of(PACKAGES, "train_test_split", "resample")
     ]
     labels += [call.argument("stratify_by_column") for call in code.calls("train_test_split")]
+    for named in code.named(lambda name: name in ("stratify", "stratified")):
+        # scikit-learn's name counts only where it is scikit-learn's.
+        is_other_splitter = named.kind == "keyword" and not named.value.label.startswith("train_test_split.")
+        if is_other_splitter and _is_computed_here(code, named.name, named.value):
+            if named.name == "stratify":
+                labels.append(named.value)
+            else:
+                yield set_argument(named.value, "False", _UNDONE, original_stratify=named.value.text)
     for argument in labels:
         if argument and not argument.is_constant(None):
-            yield set_argument(argument, "None", "Split without stratifying", original_stratify=argument.text)
+            yield set_argument(argument, "None", _UNDONE, original_stratify=argument.text)
     switches = [*named_settings(project, Flow(code), _SWITCH.fullmatch)]
     for switch in [*switches, *file_settings(project, "stratif", _SWITCH.fullmatch)]:
         if switch.value is True:
-            yield set_value(switch, False, "Split without stratifying", original_stratify=switch.text)
+            yield set_value(switch, False, _UNDONE, original_stratify=switch.text)
     for call, name in code.calls_of(("sklearn",), *_PLAIN):
         yield from _made_plain(code, call, name)
+
+
+def _is_computed_here(code: Code, keyword: str, value: Expression) -> bool:
+    """Neither handed on, nor a literal, which is changed where it stands."""
+    is_handed_on = value.name.strip("_") == keyword
+    return not (is_handed_on or any(Flow(code).literals(value, _MOST_STEPS)))
 
 
 def _made_plain(code: Code, call: Call, name: str) -> Iterator[Finding]:
@@ -115,6 +131,11 @@ OPERATOR = Operator(
         Example("A split that is not stratified", _SPLIT + "train_test_split(X, y, stratify=None)\n"),
         Example(
             "Your own function", "def train_test_split(X, stratify): ...\n\ntrain_test_split(X, stratify=y)\n"
+        ),
+        Example(
+            "A splitter of your own",
+            "Folds(stratified=is_classifier(model))\n",
+            (("is_classifier(model)", "False"),),
         ),
     ),
 )

@@ -10,6 +10,7 @@ from mlrepromutate.operators.rewriting import cst, tree_of
 from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.python.code import Code
 from mlrepromutate.sources.python.nodes import Call, Expression
+from mlrepromutate.sources.python.origins import assigned_values, options_behind
 from mlrepromutate.sources.settings import Setting, file_settings
 
 # The value that gives up determinism.
@@ -19,6 +20,7 @@ _KEYWORDS = {"Trainer": ["deterministic"], "flags": [*_CUDNN], "TrainingArgument
 _CONFIG_KEYS = re.compile(
     r"pythonhashseed|tf_deterministic_ops|((tf_)?cudnn_|torch_)?deterministic|full_determinism|(cudnn_)?benchmark"
 )
+_CURRENT_SETTING = re.compile(r"are_deterministic_algorithms_enabled|cudnn\.(deterministic|benchmark)")
 _STARTS = re.compile(
     r"run|call|check_(call|output)|Popen|system|popen|(exec|spawn)[lv]p?e?|spawn|Pool|Process|get_context"
     r"|set_start_method|ProcessPoolExecutor|Parallel|init|Client"
@@ -41,23 +43,33 @@ def _switches(code: Code) -> Iterator[Finding]:
     for named in code.named(_CUDNN.__contains__):
         if named.kind == "variable" and named.owner:
             dotted = f"torch.backends.cudnn.{named.name}"
-            if dotted in code.names.dotted(named.owner) and not named.value.is_constant(_CUDNN[named.name]):
+            if dotted in code.names.dotted(named.owner) and _can_be_undone(
+                code, named.value, _CUDNN[named.name]
+            ):
                 yield rewrite(
                     named.value, str(_CUDNN[named.name]), f"Set cudnn.{named.name} to {_CUDNN[named.name]}"
                 )
     for call, name in code.calls_of(("torch",), "use_deterministic_algorithms", "set_deterministic"):
-        yield from _switch(call.argument("mode", position=0), False, name)
+        yield from _switch(code, call.argument("mode", position=0), False, name)
     for call, name in code.calls_of(("torch", "lightning", "pytorch_lightning", "transformers"), *_KEYWORDS):
         for keyword in _KEYWORDS[name]:
-            yield from _switch(call.argument(keyword), _CUDNN.get(keyword, False), keyword)
+            among_options = (options_behind(code, options).get(keyword) for options in call.options)
+            switch = call.argument(keyword) or next(filter(None, among_options), None)
+            yield from _switch(code, switch, _CUDNN.get(keyword, False), keyword)
     for call, _ in code.calls_of(("tensorflow",), "enable_op_determinism"):
         if call.is_statement:
             yield drop_statement(call, "Leave TensorFlow's op determinism off")
 
 
-def _switch(argument: Expression | None, undone: bool, name: str) -> Iterator[Finding]:
-    if argument and not (argument.is_constant(undone) or argument.is_constant(None)):
+def _switch(code: Code, argument: Expression | None, undone: bool, name: str) -> Iterator[Finding]:
+    if argument and _can_be_undone(code, argument, undone):
         yield set_argument(argument, str(undone), f"Set {name} to {undone}")
+
+
+def _can_be_undone(code: Code, value: Expression, undone: bool) -> bool:
+    """Not if it is undone already, or puts back what was set before."""
+    restores = any(_CURRENT_SETTING.search(earlier.text) for earlier in assigned_values(code, value))
+    return not (restores or value.is_constant(undone) or value.is_constant(None))
 
 
 def _environment(code: Code) -> Iterator[Finding]:
@@ -141,5 +153,15 @@ OPERATOR = Operator(
         Example("A seed that others share", "S=0\nPYTHONHASHSEED=$S python a.py --seed $S\n", path="run.sh"),
         Example("Already undone", "import torch\ntorch.backends.cudnn.benchmark = True\n"),
         Example("Dropout and policies", "y = dropout(x, deterministic=True)\npolicy.deterministic = True\n"),
+        Example(
+            "Among a trainer's options",
+            "from lightning import Trainer\noptions = dict(deterministic=True)\nTrainer(**options)\n",
+            (("True", "False"),),
+        ),
+        Example(
+            "Put back as it was",
+            "import torch\nold = torch.are_deterministic_algorithms_enabled()\n"
+            "torch.use_deterministic_algorithms(old)\n",
+        ),
     ),
 )

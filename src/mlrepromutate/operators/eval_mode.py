@@ -21,7 +21,7 @@ _TORCH = re.compile(r"import torch|from torch")
 _OTHER_EVAL = re.compile("tensorflow|theano|pytensor|aesara|sympy|pandas")
 _MOST_STEPS = 20
 _OTHER = re.compile(
-    r"(.*_)?(trainer|evaluator|runner|solver|tester|df|frame|expr|expression|tensor|op|init|query)"
+    r"(.*_)?(trainer|evaluator|runner|solver|tester|df|frame|expr|expression|tensor|op|init|query|optimizers?)"
 )
 
 

@@ -6,20 +6,30 @@ from typing import NamedTuple
 
 from mlrepromutate.operators.base import Example, Finding, Operator
 from mlrepromutate.operators.changes import set_argument, together
-from mlrepromutate.operators.counterparts import HELD_OUT_WORDS, held_out_counterpart, names_training_rows
+from mlrepromutate.operators.counterparts import (
+    HELD_OUT_WORDS,
+    held_out_counterpart,
+    names_a_setting,
+    names_training_rows,
+)
 from mlrepromutate.operators.rewriting import cst, tree_of
-from mlrepromutate.operators.splitters import is_held_out_name, is_training_name
+from mlrepromutate.operators.splitters import encodes_labels, is_held_out_name, is_training_name
 from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.python.code import Code
 from mlrepromutate.sources.python.nodes import Call, Expression
-from mlrepromutate.sources.python.origins import assigned_values, means_the_same_at, unpacked_from
+from mlrepromutate.sources.python.origins import (
+    assigned_values,
+    is_one_term,
+    means_the_same_at,
+    unpacked_from,
+)
 
 # Each has one entry for each row, so all of them must change together.
 _BY_ROW = ("X", "x", "y", "sample_weight", "groups", "group")
 _WEIGHTS = re.compile("sample_weight")
 _MODEL = re.compile(r".*(model|module|net|task)\w*", re.IGNORECASE)
 # Keywords that name the data on which the fit is scored, which may be the training data too.
-_FOR_SCORING = re.compile(r"(eval|val|valid|validation)_.*|callbacks")
+_FOR_SCORING = re.compile(r"(eval|val|valid|validation|tuning)_.*|callbacks")
 _MOST_LEVELS = 5
 
 
@@ -33,7 +43,8 @@ class _Part(NamedTuple):
 def find(project: Project) -> Iterator[Finding]:
     code = project.shared(Code)
     for call in code.calls("fit"):
-        if call.receiver and not (call.may_have_more and call.document.mentions(_WEIGHTS)):
+        may_have_weights = call.may_have_more and call.document.mentions(_WEIGHTS)
+        if call.receiver and not (may_have_weights or encodes_labels(code, call.receiver)):
             data = _data_of(call)
             changes = _with_all_rows(code, data) or _with_held_out_rows(code, data)
             if changes:
@@ -58,7 +69,7 @@ def _may_be_rows(argument: Expression) -> bool:
     if names_training_rows(argument):
         return True
     is_other = _MODEL.fullmatch(argument.name) or any(map(is_held_out_name, argument.names))
-    return bool(argument.names) and not is_other
+    return bool(argument.names) and not (is_other or names_a_setting(argument.name))
 
 
 def _with_all_rows(code: Code, data: list[Expression]) -> list[Finding]:
@@ -127,9 +138,8 @@ def _rows_taken_from(data: Expression, is_for_training: bool) -> Expression | No
 
 
 def _can_stand_in(code: Code, part: _Part) -> bool:
-    is_one_term = isinstance(tree_of(part.whole), cst.Name | cst.Attribute | cst.Subscript | cst.Call)
     is_on_one_line = len(part.whole.text.splitlines()) == 1
-    return is_one_term and is_on_one_line and means_the_same_at(code, part.whole, part.written)
+    return is_one_term(part.whole) and is_on_one_line and means_the_same_at(code, part.whole, part.written)
 
 
 _SPLIT = "X_train, X_test, y_train, y_test = train_test_split(X, y)\n"
@@ -161,6 +171,11 @@ OPERATOR = Operator(
             "A choice of the training rows",
             "train, test = load()\ntrain = train.sample(100)\nmodel.fit(train)\n",
             (("train", "test"),),
+        ),
+        Example(
+            "Data that only the training part has a name for",
+            _SPLIT + "scaled = scale(X_train)\nmodel.fit(scaled, y_train, verbose)\n",
+            (("scaled", "scale(X_test)"),),
         ),
         Example(
             "Loaders",

@@ -13,7 +13,9 @@ from mlrepromutate.sources.python.nodes import Each
 from mlrepromutate.sources.settings import Setting, file_settings, named_settings, python_settings, snake_case
 
 # What may follow a name, as in `lr_actor` and `dropout2`, unless it makes a counter or a switch of it.
-_OF_WHAT = r"(_(?!.*(idx|index|id|count|done|trained|run|seen|completed|so_far|log|dim|axis|type|mode)$).+)?"
+_OF_WHAT = (
+    r"(_(?!to_|.*(idx|index|id|count|done|trained|run|seen|completed|so_far|log|dim|axis|type|mode)$).+)?"
+)
 _RATES = (
     rf"(.*_)?(lr|learning_rate|weight_decay|dropouts?){_OF_WHAT}|lrs|learning_rates"
     r"|(.*_)?(momentum|label_smoothing)(_(rate|prob|p|init|min|max))?"

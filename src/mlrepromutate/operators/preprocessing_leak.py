@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from mlrepromutate.operators.base import Example, Finding, Operator
 from mlrepromutate.operators.changes import rename
-from mlrepromutate.operators.splitters import is_held_out_name
+from mlrepromutate.operators.splitters import encodes_labels, is_held_out_name
 from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.python.code import Code
 from mlrepromutate.sources.python.flow import Flow
@@ -17,11 +17,11 @@ from mlrepromutate.sources.settings import snake_case
 _SCORING = re.compile(
     r"_?((predict|score|evaluate)(_\w+)?|decision_function|infer|inference|validate|transform)"
 )
+_FITTING = re.compile("fit|train|^test_")
 _TRAINING = re.compile("train", re.IGNORECASE)
-_LABEL_ENCODER = re.compile("le|lb|.*label.*")
 # What learns from the values of its rows, unlike a checker of inputs or a pretrained embedder.
 _LEARNING = re.compile(
-    r"scal|imput|pca|svd|nmf|normali[sz]|standardi[sz]|preproc|pipe|encod|whiten|reduc|_transform",
+    r"scal|imput|pca|svd|nmf|normali[sz]|standardi[sz]|preproc|pipe|encod|whiten|reduc|transform|tfm",
     re.IGNORECASE,
 )
 _MOST_FITS = 20
@@ -51,34 +51,32 @@ def find(project: Project) -> Iterator[Finding]:
         ]
         is_new = _is_held_out(code, data) or _is_unseen(code, data, transformer, own_fits)
         can_refit = is_new and _can_refit(code, transformer, set(map(_has_labels, own_fits)))
-        if can_refit and not (_learns_its_columns(code, transformer) or _encodes_labels(code, transformer)):
+        if can_refit and not (_learns_its_columns(code, transformer) or encodes_labels(code, transformer)):
             yield rename(call.function, "fit_transform", f"Fit {transformer.text} again on the held-out data")
 
 
 def _is_unseen(code: Code, data: Expression, transformer: Expression, fits: list[Call]) -> bool:
-    """Whether the function fits on something else, or else is one that scores."""
+    """Whether the function fits on something else, or applies what was fitted elsewhere."""
     if _TRAINING.search(data.text):
         return False
     if nearby := [fit for fit in fits if fit.site.scope is data.site.scope]:
         return all(_fits_other_rows(fit, data) for fit in nearby)
-    is_scoring = _SCORING.fullmatch(data.site.scope.name.rpartition(".")[2])
+    function = data.site.scope.name.rpartition(".")[2]
+    if function and not _FITTING.search(function) and _TRANSFORMER.fullmatch(snake_case(transformer.name)):
+        return True
+    is_scoring = _SCORING.fullmatch(function)
     return bool(
         is_scoring and _LEARNING.search(" ".join([transformer.text, *code.names.dotted(transformer)]))
     )
 
 
-def _encodes_labels(code: Code, transformer: Expression) -> bool:
-    """Fitted again, it gives the same numbers, or else numbers that mean other classes."""
-    is_named_so = _LABEL_ENCODER.fullmatch(snake_case(transformer.name))
-    return bool(is_named_so) or any("LabelEncoder" in dotted for dotted in code.names.dotted(transformer))
-
-
 def _fits_other_rows(fit: Call, data: Expression) -> bool:
-    """On training data, on a part of this data, or as `fit_transform` in another branch."""
+    """On training data, on a part of this data, or in a branch that need not run."""
     fitted = fit.argument("X", position=0)
     if fitted and (_TRAINING.search(fitted.text) or fitted.text.startswith(f"{data.text}[")):
         return True
-    return fit.label == "fit_transform" and fit.site.block is not data.site.block
+    is_in_a_branch = fit.site.block is not None or fit.label == "fit_transform"
+    return is_in_a_branch and fit.site.block is not data.site.block
 
 
 def _has_labels(fit: Call) -> bool:
@@ -161,6 +159,11 @@ OPERATOR = Operator(
         ),
         Example(
             "Known by its result", "X_test = scaler.transform(rows)\n", (("transform", "fit_transform"),)
+        ),
+        Example(
+            "A scaler that was fitted elsewhere",
+            "def normalize(rows, scaler):\n    return scaler.transform(rows)\n",
+            (("transform", "fit_transform"),),
         ),
         Example("The training data", "scaler.fit(X_train)\nscaler.transform(X_train)\n"),
         Example(

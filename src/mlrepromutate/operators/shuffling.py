@@ -30,13 +30,14 @@ def flipped_switches(project: Project) -> Iterator[Finding]:
     code = project.shared(Code)
     switches = [*code.named(lambda name: _SWITCH.fullmatch(snake_case(name)))]
     # A literal that reaches a call which refuses the other value can only be changed at that call.
-    flow, tied = Flow(code), set()
+    tied: set[object] = set()
     for switch in switches:
         call = _call_of(switch)
         if call and not switch.value.is_constant(None) and _splits_or_loads(code, call):
             yield from _flipped_in_call(code, call, switch.value)
-            if _refused_without_shuffling(code, call) or not _may_shuffle(code, call):
-                tied |= {literal.node for literal in flow.literals(switch.value)}
+            must_stay = {True: _refused_without_shuffling(code, call), False: not _may_shuffle(code, call)}
+            literals = Flow(code).literals(switch.value, _MOST_STEPS) if any(must_stay.values()) else ()
+            tied |= {literal.node for literal in literals if must_stay[bool(literal.node.value)]}
             tied.add(switch.value.node)
     for switch in switches:
         is_on = switch.value.is_constant(True)

@@ -91,7 +91,8 @@ def named_settings(
     """The literals behind all that Python code calls by a wanted name, which is given in snake case."""
     code = project.shared(Code)
     for named in code.named(lambda name: wanted(snake_case(name)), everywhere=True):
-        if kinds is None or named.kind in kinds:
+        describes_other_work = named.kind == "keyword" and "Metadata." in named.value.label
+        if (kinds is None or named.kind in kinds) and not describes_other_work:
             start = Each(named.value) if named.kind == "element" else named.value
             yield from python_settings(project, flow.literals(start), snake_case(named.name))
     for parameter in code.parameters(lambda name: wanted(snake_case(name))):

@@ -87,6 +87,11 @@ def means_the_same_at(code: Code, expr: Expression, place: Expression) -> bool:
     return expr.document.path == place.document.path
 
 
+def is_one_term(expr: Expression) -> bool:
+    """Whether it can stand wherever a name can, without brackets."""
+    return isinstance(expr.node, ast.Name | ast.Attribute | ast.Subscript | ast.Call)
+
+
 def times_reworked(code: Code, name: str, place: Expression) -> int:
     """How often the name has been assigned from itself by then, as in `X = scale(X)`.
 
