@@ -69,8 +69,6 @@ FITTED = {
     "snntorch 1.0.0": "93c33506a5975c1d0d2387a130def02382789197314cefb2c70511b05a03536e",
     "torch-uncertainty 0.13.0": "e1755c8158b71df44a60e949975d76a74e7d42dbbb0c8623ec41a6e46013ef84",
     "tslearn 0.11.0": "83aa30459e8ad0e555f36dbf2b248b7cda7818bb5505290f3ac0c481d6aa72cf",
-}
-UNSEEN = {
     "chemprop 2.3.1": "b9ddcf1b4d6657b4baddcbfd563855e00bd7d7b8baae2c460f9ef181a56edae0",
     "cornac 3.0.1": "f381e0e912bef90c63198926b5abe3c94fceb91cf086a4e3a5e6d19f05df887d",
     "darts 0.48.1": "d73bb99ec92273ab1f2b00b3c7471c0389e89e39fdc190e0bef08c93df1a0f5b",
@@ -84,6 +82,22 @@ UNSEEN = {
     "moabb 1.7.2": "73d8150e44d67c430338519f1e6fb795a41b987a6662601e0a52d97a28a805fa",
     "pytabkit 1.8.0": "fb5d36bc7fe058774d68c151832329d21a4687f727ba9bbbc1155b926ad17e02",
     "scikit-activeml 1.0.1": "7c75eff9c8cbe8bb50537bf7731847590093b1fd973b7433d870505b8347f02e",
+}
+UNSEEN = {
+    "baal 2.1.0": "3fa436eb7c9c0ef2a3139b9d568eecdd67ce9f267556200516695ad8bd8a199b",
+    "botorch 0.18.1": "f3e444efae2622b3ad88a5efe1859583ba2cd0913761f76677a189b2fd1aee99",
+    "category-encoders 2.13.0": "0ac6d59204a6e2b06301b2154558add92e8356dce3c0fd82a4f733ce11515db2",
+    "deepchecks 0.19.1": "12d5602cc404c81050a47b5135b66c33322dd752f8e6cad4558add049292e763",
+    "deepctr-torch 0.3.0": "3ba2d2ea8d59eb196b66d164599102983e60b4b48283b5ba600c867092fb0176",
+    "lime 0.2.0.1": "76960e4f055feb53e89b5022383bafc87b63f25bac6265984b0a333d1a57f781",
+    "mambular 1.5.1": "9b50c04af0ed9e39fde670af7a98a21a8fe94a48d9fa6da5773a72004c044796",
+    "neuralforecast 3.3.0": "73fbb9b8ba194c6f06e64d2f137855c98616af7f2488c7107abb05516a22ebe7",
+    "pyro-ppl 1.9.2": "e4a4b089023777c0bc98c01db4c6ed5e39a1001985ebccfe210dc545bf5b24dd",
+    "pytorch-forecasting 1.8.0": "f7de2af2fb7ce0c4ef73287666b8b79391485ff55883c974b6267b505adf0422",
+    "pytorch-frame 0.3.0": "412b42002e1a21a09fc8b0c6e4f0d048bd4e5ebef2f7139bbbbae82d81040152",
+    "pytorch-ignite 0.5.5": "2c14de75c939a3cc06d2e7de00b1e0a261917ef9bd874dac2e69d789dfa9cc64",
+    "pytorch-tabnet 4.1.0": "18887b993a8bf86ec05a576b5cf93f09e08b778cd9f418c5b254b6566df673a5",
+    "snorkel 0.10.0": "b1f36412430a810124cc0aac432fa29f41960cff2d9804d3816f9d9d0d6d44ed",
 }
 # Where a reader would look for each kind of choice. Recall is measured among the lines that match.
 NUMBER = r"[\w\"'\]| :]*[=:(,]\s*[\[(]?\.?\d"
