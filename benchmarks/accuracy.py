@@ -13,7 +13,7 @@ inert    It is of that kind, but the change would always be refused or do nothin
 no       Anything else: text, a value that is only handed on, a fit with no held-out data at hand, or a
          checksum that stands apart from its download.
 
-Once a rule has been changed because of a release, that release moves to FITTED, and a new figure needs new ones.
+Once a rule has been changed because of a release, it moves to FITTED, and a new figure needs new releases.
 """
 
 import argparse
