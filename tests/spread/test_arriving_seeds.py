@@ -80,6 +80,27 @@ def test_a_seed_in_a_utf_16_file_is_changed(project):
     assert project.ask("spread", "python a.py", seeds=2).results[0].values == (10_012 / 7, 20_019 / 7)
 
 
+@pytest.mark.slow
+def test_a_seed_in_the_name_of_a_result_does_not_hide_it(project):
+    script = """
+        import json, random
+        SEEDS = [1, 2]
+        json.dump({seed: {"f1": random.Random(seed).random()} for seed in SEEDS}, open("all.json", "w"))
+        for seed in SEEDS:
+            epochs = range(1, random.Random(seed).randint(15, 40))
+            lines = [json.dumps({"epoch": epoch, "loss": 1 / epoch}) for epoch in epochs]
+            open(f"log{seed}.jsonl", "w").write("\\n".join(lines))
+    """
+    spread = project.write({"a.py": script}).ask("spread", "python a.py", seeds=3)
+    values = {result.name: list(result.values) for result in spread.results}
+    second_seeds = [seed + 1 for seed in spread.seeds]
+    assert values["all.json: 2.f1"] == [random.Random(seed).random() for seed in second_seeds]
+    assert values["log2.jsonl: loss [last]"] == [
+        1 / (random.Random(seed).randint(15, 40) - 1) for seed in second_seeds
+    ]
+    assert not spread.warnings and all(all(curve.runs) for curve in spread.curves)
+
+
 def draws_differ(project, setup, draws):
     lines = [f"    print('score {name}:', float({draw}))" for name, draw in draws.items()]
     project.write({"a.py": "\n".join([setup, "for n in range(1):", *lines])})
@@ -88,6 +109,7 @@ def draws_differ(project, setup, draws):
     assert {result.name: len({result.baseline, *result.values}) for result in spread.results} == {
         f"score {name}": 3 for name in draws
     }
+    return spread
 
 
 @pytest.mark.slow
@@ -116,6 +138,7 @@ def test_torch_and_other_libraries_get_other_seeds(project):
 import pickle, jax, lightgbm, numpy as np, polars, torch, xgboost
 X = np.sin(np.arange(600.0)).reshape(200, 3); y = np.cos(np.arange(200.0))
 assert isinstance(torch.default_generator, torch.Generator)
+for gpu in range(1): torch.cuda.manual_seed_all(gpu)
 def boosted(model): return model.fit(X, y).predict(X).std()
 """
     trees = "n_estimators=3, n_jobs=1, subsample=0.5, random_state=n"
@@ -127,4 +150,5 @@ def boosted(model): return model.fit(X, y).predict(X).std()
         "lightgbm": f"boosted(lightgbm.LGBMRegressor({trees}, subsample_freq=1, verbose=-1))",
         "polars": "polars.DataFrame({'y': y}).sample(9, seed=n)['y'].sum()",
     }
-    draws_differ(project, setup, draws)
+    gpu_line = 1 + setup[: setup.index("torch.cuda")].count("\n")
+    assert f"a.py:{gpu_line}" in draws_differ(project, setup, draws).places

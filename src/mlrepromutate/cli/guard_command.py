@@ -6,7 +6,9 @@ from pathlib import Path
 import click
 
 from mlrepromutate.cli.declaring import Given, takes
+from mlrepromutate.cli.json_output import json_out_option, json_output
 from mlrepromutate.model.errors import MLReproMutateError
+from mlrepromutate.model.listings import WrittenWorkflow
 from mlrepromutate.model.options import GUARD_CHECK, GUARD_RECORD
 from mlrepromutate.model.text import printable
 from mlrepromutate.results.paths import GUARD_FILE
@@ -49,17 +51,20 @@ def check(project: Path, given: Given) -> None:
 
 
 @command.command(short_help="Write a GitHub Actions workflow that checks the guards.")
-def workflow() -> None:
+@json_out_option
+def workflow(json_out: str | None) -> None:
     """Write .github/workflows/mlrepromutate.yml, with the versions that the guards were recorded with."""
-    write_workflow_and_show(Path.cwd())
+    with json_output(json_out, inputs=[Path(GUARD_FILE)]) as write:
+        write(write_workflow_and_show(Path.cwd()))
 
 
 command.add_command(record)
 command.add_command(check)
 
 
-def write_workflow_and_show(root: Path) -> None:
+def write_workflow_and_show(root: Path) -> WrittenWorkflow:
     from mlrepromutate.guard.workflow import write_workflow
 
     file, notes = write_workflow(root)
     print(printable(f"Wrote {file}. Commit it with {GUARD_FILE}."), *notes, sep="\n")
+    return WrittenWorkflow(path=str(file), notes=tuple(notes))

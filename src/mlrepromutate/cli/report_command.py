@@ -4,16 +4,19 @@ import io
 import sys
 from enum import StrEnum
 from pathlib import Path
+from typing import Any
 
 import click
+from msgspec import structs
 from rich.console import Console
 
 from mlrepromutate.cli.console import err, out
+from mlrepromutate.cli.json_output import json_out_option, json_output
 from mlrepromutate.model.errors import MLReproMutateError
 from mlrepromutate.model.text import one_line
 from mlrepromutate.reports.anonymity import Anonymiser
 from mlrepromutate.reports.markdown import append_to_job_page
-from mlrepromutate.reports.storage import check_output, write_output
+from mlrepromutate.reports.storage import check_output, newest_version, write_output
 
 
 class Format(StrEnum):
@@ -43,11 +46,21 @@ _BY_SUFFIX = {
     help="[default: by the ending of --output, or terminal]",
 )
 @click.option("--output", "-o", type=Path, metavar="FILE", help="Write here, not to stdout.")
-def command(report: Path, format: Format | None, output: Path | None) -> None:
+@json_out_option
+def command(report: Path, format: Format | None, output: Path | None, json_out: str | None) -> None:
     """Render a stored answer for people, pull requests or other tools.
 
-    REPORT is a file written by --json-out.
+    REPORT is a file written by --json-out. Here, that option writes it again in the newest version.
     """
+    if json_out == "-" and format and not output:
+        raise MLReproMutateError("--json-out - takes standard output, so --format needs --output FILE")
+    with json_output(json_out, inputs=[report]) as write:
+        answer = _render(report, format, output)
+        write(structs.replace(answer, schema_version=newest_version(type(answer))))
+
+
+def _render(report: Path, format: Format | None, output: Path | None) -> Any:
+    """Gives the answer that it has read."""
     from mlrepromutate.reports.kinds import formats_of, load_answer, render, unfinished_text
 
     if output:
@@ -73,7 +86,7 @@ def command(report: Path, format: Format | None, output: Path | None) -> None:
         text = text_file.getvalue()
     else:
         show(out)
-        return
+        return answer
     if output:
         write_output(text.encode(), output)
     else:
@@ -84,6 +97,7 @@ def command(report: Path, format: Format | None, output: Path | None) -> None:
         append_to_job_page(text)
     if format is Format.HTML:
         warn_if_not_anonymous(text)
+    return answer
 
 
 def warn_if_not_anonymous(page: str) -> None:

@@ -21,6 +21,7 @@ def answer_types() -> dict[str, type[Any]]:
         "operators": listings.OperatorList,
         "history": listings.History,
         "ci": listings.Gate,
+        "guard-workflow": listings.WrittenWorkflow,
         "eval": SuiteResult,
         "calibrate": listings.ScorerCalibration,
         "expand": Expansion,

@@ -58,6 +58,15 @@ class Gate(Struct, frozen=True, kw_only=True):
     new_survivors: tuple[str, ...]
 
 
+class WrittenWorkflow(Struct, frozen=True, kw_only=True):
+    """`notes` say what is left for the user to do."""
+
+    kind: Literal["guard-workflow"] = "guard-workflow"
+    schema_version: int = 1
+    path: str
+    notes: tuple[str, ...]
+
+
 class CalibratedMutation(Struct, frozen=True, kw_only=True):
     """`scores` is null where the mutation does not apply to the prompt."""
 

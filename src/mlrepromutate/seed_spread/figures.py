@@ -3,6 +3,9 @@
 import math
 import re
 from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+from msgspec import structs
 
 from mlrepromutate.engine.scenario import Run
 from mlrepromutate.model.report import Value
@@ -23,6 +26,29 @@ _MOST_ROWS = 12
 
 def end_of(curve: str) -> str:
     return f"{curve} [last]"
+
+
+def named_as_own(run: Run, own: Run, own_seeds: Mapping[str, str]) -> Run:
+    """A seed may stand in a name, as in "seed_42.json: f1". There it becomes the own run's seed again."""
+    known = {*own.results.values, *map(series_of, own.results.values)}
+
+    def with_own_seeds(text: str) -> str:
+        return re.sub(r"\d+", lambda number: own_seeds.get(number[0], number[0]), text)
+
+    def renamed(name: str) -> str:
+        series = series_of(name)
+        if name in known:
+            return name
+        if series not in known and with_own_seeds(series) in known:
+            return with_own_seeds(series) + name.removeprefix(series)
+        return name if is_on_a_curve(name) else with_own_seeds(name)
+
+    results = structs.replace(
+        run.results,
+        values={renamed(name): value for name, value in run.results.values.items()},
+        curves={renamed(name): curve for name, curve in run.results.curves.items()},
+    )
+    return replace(run, results=results)
 
 
 def numbers_of(run: Run) -> Numbers:

@@ -17,7 +17,15 @@ from mlrepromutate.results.headline import final_names
 from mlrepromutate.results.ranking import array_of, headline_first
 from mlrepromutate.seed_spread.arrivals import shifted_places, unchanged_places
 from mlrepromutate.seed_spread.estimates import compare
-from mlrepromutate.seed_spread.figures import Numbers, curves, end_of, numbers_of, spreads, value_in
+from mlrepromutate.seed_spread.figures import (
+    Numbers,
+    curves,
+    end_of,
+    named_as_own,
+    numbers_of,
+    spreads,
+    value_in,
+)
 from mlrepromutate.seed_spread.seeds import Seeds, seed_project, used_seeds, watching_seeds, written_seeds
 
 
@@ -50,13 +58,16 @@ def measure(session: Session, settings: SpreadSettings) -> Spread:
 
     runs: dict[int, Run] = {}
 
+    def receive(index: int, run: Run) -> None:
+        runs[index + 1] = named_as_own(run, baseline.shown, seeds.own_seeds_in_run(index + 1))
+
     def so_far() -> Spread:
-        by_seed = {seeds.name_of_run(index + 1): runs[index] for index in sorted(runs)}
+        by_seed = {seeds.name_of_run(number): runs[number] for number in sorted(runs)}
         return _answer(baseline, seeds, by_seed, asked, with_arrays=bool(session.options.result))
 
     session.offer(so_far)
     scenarios = [seeds.scenario(baseline.scenario, number) for number in range(1, settings.seeds + 1)]
-    session.run(scenarios, runs.__setitem__, repeat=True)
+    session.run(scenarios, receive, repeat=True)
     spread = so_far()
     if len(spread.seeds) < 2:
         raise MLReproMutateError(

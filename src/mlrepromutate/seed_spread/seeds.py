@@ -82,6 +82,12 @@ class Seeds:
         values = arriving or small or known
         return shifted(values[0], number) if values else number
 
+    def own_seeds_in_run(self, number: int) -> dict[str, str]:
+        """By what each seed becomes in this run, what it is in the project's own."""
+        own = {seed.value for seed in self.in_files} | {seed.value for seed in self.in_command}
+        own |= set(self.in_environment.values()) | {int(seed) for seed in self.arrived if seed.isdecimal()}
+        return {str(shifted(value, number)): str(value) for value in own}
+
     def scenario(self, plain: Scenario, number: int) -> Scenario:
         command = plain.command
         for start, end, value in sorted(self.in_command, reverse=True):

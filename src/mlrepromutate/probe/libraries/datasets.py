@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from ._library import Cache, Library, in_user_cache
+from ._library import Cache, Library, SeedParameter, in_user_cache
 from .huggingface_hub import skip_push_to_hub
 
 if TYPE_CHECKING:
@@ -26,4 +26,13 @@ def stop_uploads(context: Context) -> None:
     context.after_import("datasets", adapt)
 
 
-LIBRARY = Library("Hugging Face Datasets", stop_uploads=stop_uploads, download_caches=(_DOWNLOADS,))
+LIBRARY = Library(
+    "Hugging Face Datasets",
+    stop_uploads=stop_uploads,
+    download_caches=(_DOWNLOADS,),
+    # It caches by the seed that it is given, so a change at NumPy's generator would come too late.
+    seed_parameters=(
+        SeedParameter("datasets", "Dataset.shuffle", "seed", 1),
+        SeedParameter("datasets", "Dataset.train_test_split", "seed", None),
+    ),
+)

@@ -26,6 +26,9 @@ LIBRARY = Library(
         SeedParameter("torch", "manual_seed", "seed"),
         SeedParameter("torch", "random.manual_seed", "seed"),
         SeedParameter("torch", "Generator.manual_seed", "seed", 1),
+        SeedParameter("torch.cuda", "manual_seed", "seed"),
+        SeedParameter("torch.cuda", "manual_seed_all", "seed"),
+        SeedParameter("torch.mps", "manual_seed", "seed"),
     ),
     generators=Generators(
         module="torch",
