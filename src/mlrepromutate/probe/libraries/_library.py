@@ -64,6 +64,19 @@ class Generators(NamedTuple):
     unpicklers: tuple[tuple[str, str], ...] = ()
 
 
+class DataCall(NamedTuple):
+    """Functions or methods that take rows or labels. Each role has a handler in probe/data_flow."""
+
+    # Such as fit, predict, metric or split.
+    role: str
+    module: str
+    names: tuple[str, ...]
+    # What the first arguments are, `self` included: model, rows, labels, output, or "" for anything else.
+    arguments: tuple[str, ...] = ()
+    # For methods, their class. Those of its subclasses count too.
+    owner: str = ""
+
+
 class Library(NamedTuple):
     # As its users write it, for messages.
     name: str
@@ -82,6 +95,11 @@ class Library(NamedTuple):
     # Where seeds arrive. `spread` watches them there, and changes those that no edit has reached.
     seed_parameters: tuple[SeedParameter, ...] = ()
     generators: Generators | None = None
+
+    # Where rows and labels arrive. `sanity` watches them there.
+    data_calls: tuple[DataCall, ...] = ()
+    # Called once those are watched, for a library that keeps references to the unwatched functions.
+    after_data_calls: Callable[[Context], None] | None = None
 
     # Variables that say how many threads it uses.
     thread_variables: tuple[str, ...] = ()

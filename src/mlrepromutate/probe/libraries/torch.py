@@ -2,7 +2,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from ._library import Cache, Generators, Library, SeedParameter, in_user_cache
+from ._library import Cache, DataCall, Generators, Library, SeedParameter, in_user_cache
+
+_LOSSES = """
+    binary_cross_entropy binary_cross_entropy_with_logits cross_entropy huber_loss l1_loss mse_loss nll_loss
+    smooth_l1_loss
+"""
 
 
 def _is_held_to(torch: Any, instructions: str) -> bool:
@@ -38,6 +43,15 @@ LIBRARY = Library(
         set_global_state=_set_global_state,
         generator_in=lambda torch, value: value if isinstance(value, torch.Generator) else None,
         state_of=_state_of,
+    ),
+    data_calls=(
+        DataCall("forward", "torch.nn", ("__call__",), ("model", "rows"), owner="Module"),
+        DataCall("loss", "torch.nn.functional", tuple(_LOSSES.split()), ("output", "labels")),
+        DataCall("backward", "torch.autograd", ("backward",)),
+        DataCall("loader", "torch.utils.data", ("__init__",), owner="DataLoader"),
+        DataCall("next-batch", "torch.utils.data.dataloader", ("__next__",), owner="_BaseDataLoaderIter"),
+        DataCall("reset", "torch.nn", ("apply", "load_state_dict", "reset_parameters"), owner="Module"),
+        DataCall("reset", "torch.optim", ("__init__",), owner="Optimizer"),
     ),
     thread_variables=("OMP_NUM_THREADS", "MKL_NUM_THREADS"),
     older_processors={
