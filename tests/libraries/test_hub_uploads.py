@@ -17,6 +17,7 @@ UPLOAD = """\
 @pytest.fixture
 def hub(project, server):
     project.env |= {"HF_ENDPOINT": server.address, "HF_TOKEN": "unused", "HF_HUB_DISABLE_TELEMETRY": "1"}
+    project.env["HF_HUB_DISABLE_UPDATE_CHECK"] = "1"
     server.answers = {
         "/resolve/": b"old weights",
         "whoami": {"name": "me"},

@@ -1,5 +1,7 @@
 """No secret reaches anything that the tool prints or stores."""
 
+import json
+
 import pytest
 
 KEY, ROTATED = "madeUp0123456789", "madeUp9876543210"
@@ -43,6 +45,16 @@ def test_a_guard_holds_when_the_key_is_rotated(project):
     project.env["WEIGHTS"] = "new"
     checked = project.cli("guard", "check")
     assert checked.code == 1 and "checkpoint.pt" in checked.text
+
+
+def test_a_guard_in_which_an_older_release_stored_the_key_still_holds(project):
+    guard = {"command": "python a.py", "results": {"args.json: service": KEY}}
+    project.write({"mlrepromutate.guard.json": json.dumps({"version": 2, "guards": {"default": guard}})})
+    script = (
+        "import json, os\njson.dump({'service': os.environ['SERVICE_API_KEY']}, open('args.json', 'w'))\n"
+    )
+    project.write({"a.py": script}).env["SERVICE_API_KEY"] = KEY
+    assert project.cli("guard", "check").code == 0
 
 
 def test_a_guard_is_not_recorded_with_a_token_in_its_command(project):

@@ -24,6 +24,7 @@ from mlrepromutate.results.logs import end_of_output
 from mlrepromutate.results.paths import GUARD_FILE
 from mlrepromutate.results.readings import Results, names_matching
 from mlrepromutate.results.rules import ReadingRules
+from mlrepromutate.sources.secrets import find_secrets
 
 # Under --for, the next result may take this long, plus so many times the recorded seconds.
 _LEAST_STALL_SECONDS = 30
@@ -44,7 +45,12 @@ def chosen_guards(root: Path, names: Sequence[str]) -> dict[str, Guard]:
             )
         if all(map(recorded[name].ignores, recorded[name].results)):
             raise MLReproMutateError(f"the guard {name!r} in {GUARD_FILE} has no result left to compare")
-    return {name: recorded[name] for name in names or recorded}
+    return {name: _without_secrets(recorded[name], root) for name in names or recorded}
+
+
+def _without_secrets(guard: Guard, root: Path) -> Guard:
+    """An older release stored the keys that a run echoed. In the results of a new run they are hidden."""
+    return structs.replace(guard, results=find_secrets(root, guard.command).hide_in(guard.results))
 
 
 def check(session: Session, settings: CheckSettings) -> GuardCheck:
