@@ -1,7 +1,7 @@
 """Puts one question to a session, and leaves its answer on disk however the question ends."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -29,9 +29,8 @@ def ask(
     empty: SomeAnswer | None,
     *,
     plain: Scenario | None = None,
-    inputs: Iterable[str] = (),
 ) -> SomeAnswer:
-    """`empty` is the answer until the question offers a better one. No output may replace one of `inputs`.
+    """`empty` is the answer until the question offers a better one.
 
     A signal or an error is raised again once the JSON is written. When the budget runs out, the answer is
     returned as far as it is known.
@@ -39,7 +38,7 @@ def ask(
     options = opened.options
     json_out = Path(options.json_out) if options.json_out else None
     if json_out:
-        check_output(json_out, "--json-out", opened.inputs(inputs))
+        check_output(json_out, "--json-out", opened.inputs())
         if empty is not None:
             check_replaceable(json_out, "--json-out", b'"schema_version"')
     with stop_on_signals() as stop:

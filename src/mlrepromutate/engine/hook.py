@@ -40,13 +40,18 @@ exec {name} "$@"
 """
 
 
+def copy_probe_to(home: Path) -> None:
+    """Runs can write there, so the project's Python compiles the probe only once, whatever its version."""
+    shutil.copytree(_PROBE, home / _PROBE.name)
+
+
 class Hook:
-    """One worker's copy of the probe, with its settings, log, output files and temporary folder."""
+    """What one worker gives the probe: its settings, log, output files and temporary folder."""
 
     def __init__(
         self, workspace: Workspace, home: Path, name: str, targets: Collection[str], options: Options
     ) -> None:
-        self._workspace, self._home, self._targets = workspace, home, sorted(targets)
+        self._workspace, self._home, self._targets = workspace, home, targets
         self._folder, self._temporary = home / f"hook{name}", short_path_to(home) / f"tmp{name}"
         self._log, self._no_verdict = self._folder / "log", self._folder / "no-verdict"
         self._shims, self._markers = self._folder / "bin", self._folder / "markers"
@@ -56,7 +61,8 @@ class Hook:
         self.figures = self._folder / "figure-data"
 
     def install(self) -> None:
-        shutil.copytree(_PROBE, self._folder / "_mlrepromutate_probe")
+        self._folder.mkdir()
+        (self._folder / "_mlrepromutate_probe").symlink_to(self._home / _PROBE.name)
         shutil.copy(_PROBE / "sitecustomize.py", self._folder)
         (self._home / "model-calls").mkdir(exist_ok=True)
         if self._scripts_set_search_path():

@@ -2,10 +2,12 @@
 
 import shutil
 from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Protocol
 
+from mlrepromutate.engine.hook import copy_probe_to
 from mlrepromutate.engine.job import Job
 from mlrepromutate.engine.worker import LocalWorker, Worker
 from mlrepromutate.execution.platform import usable_cores
@@ -52,9 +54,11 @@ def local_pool(job: Job, targets: Collection[str], most: int) -> Iterator[LocalP
             job.emit(Notice(f"Overlays are not used: {workspaces.why_no_overlays}.", "detail"))
         sizes = workspaces.copied_sizes()
         count = _how_many_workers(job, most, workspaces.home, sum(sizes))
+        copy_probe_to(workspaces.home)
         workers = [LocalWorker(job, workspaces, str(number), targets) for number in range(count)]
         for worker in workers:
             cleanup.callback(worker.close)
+        cleanup.callback(_cool_down, workers)
         cleanup.callback(_warn_of_mutant_outputs, job, workers[0])
         yield LocalPool(workers, len(sizes) * _SECONDS_PER_FILE + sum(sizes) * _SECONDS_PER_BYTE)
 
@@ -68,6 +72,12 @@ def _how_many_workers(job: Job, most: int, home: Path, copied_bytes: int) -> int
     if count < wanted:
         job.emit(Notice(f"Running {count} at a time: the temporary folder has room for no more copies."))
     return count
+
+
+def _cool_down(workers: Sequence[LocalWorker]) -> None:
+    """A large interpreter takes a while to end, so all are ended at once."""
+    with ThreadPoolExecutor(len(workers)) as threads:
+        list(threads.map(LocalWorker.cool_down, workers))
 
 
 def _warn_of_mutant_outputs(job: Job, worker: LocalWorker) -> None:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Self
@@ -25,6 +25,7 @@ from mlrepromutate.engine.shortcuts import take_shortcuts
 from mlrepromutate.execution.resolving.resolution import Resolution
 from mlrepromutate.model.answer import Answer
 from mlrepromutate.model.candidates import Edit
+from mlrepromutate.model.errors import MLReproMutateError
 from mlrepromutate.model.events import Event, Listener, Notice
 from mlrepromutate.model.options import Options
 from mlrepromutate.model.text import printable, some_of
@@ -76,6 +77,16 @@ class Session:
     def will_edit(self, paths: Iterable[str]) -> None:
         """Names the files that scenarios may edit. Call it before the first run, which notes their use."""
         self._targets.update(paths)
+
+    def open_ahead(self) -> None:
+        """Opens the sandboxes while the question still looks for the files that it will edit."""
+        options = self.options
+        # In these cases a workspace has to know those files from the start.
+        if options.link or options.scheduler or options.execution_mode == "in-place":
+            return
+        # The first run raises the error again, and there may be no run.
+        with suppress(MLReproMutateError):
+            self._open(admission=None)
 
     def expect(self, further_runs: int) -> None:
         """Gives the progress an estimate."""

@@ -23,10 +23,13 @@ class Stop:
         self.signal_number = self.signal_number or signal_number
 
     def check(self) -> None:
-        if self.signal_number is not None:
-            raise Interrupted(self.signal_number)
+        self.check_signal()
         if time.monotonic() > self.deadline:
             raise OutOfTime
+
+    def check_signal(self) -> None:
+        if self.signal_number is not None:
+            raise Interrupted(self.signal_number)
 
 
 @contextmanager

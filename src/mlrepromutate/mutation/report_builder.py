@@ -61,7 +61,7 @@ class ReportBuilder:
     def report(self) -> Report:
         options, (operators, mutants, skipped, shard, _) = self._options, self._selection
         mutations = [self._mutations[m.candidate.id] for m in mutants if m.candidate.id in self._mutations]
-        only = operators[0] if len(operators) == 1 else None
+        only = all_operators()[operators[0]] if len(operators) == 1 else None
         configuration = {name: getattr(options, name) for name in _REPORTED_OPTIONS}
         configuration["runs"] = options.runs or DEFAULT_RUNS
         return Report(

@@ -10,7 +10,6 @@ from mlrepromutate.model.errors import MLReproMutateError
 from mlrepromutate.model.options import Options
 from mlrepromutate.model.report import Shard
 from mlrepromutate.model.text import count_of
-from mlrepromutate.operators.base import Operator
 from mlrepromutate.operators.catalog import choose_operators
 from mlrepromutate.operators.search import find_mutants
 from mlrepromutate.sources.changed_lines import ChangedLines
@@ -18,7 +17,8 @@ from mlrepromutate.sources.project import Project
 
 
 class Selection(NamedTuple):
-    operators: Sequence[Operator]
+    # By name, since a selection has to be sent from one process to another.
+    operators: tuple[str, ...]
     mutants: tuple[Mutant, ...]
     skipped: tuple[Skipped, ...]
     shard: Shard | None = None
@@ -56,12 +56,11 @@ def select(root: Path, options: Options) -> Selection:
                 f"--candidate-index {index} is past the end: {count_of(len(mutants), 'candidate')} found"
             )
         mutants = [mutants[index - 1]]
+    names = tuple(operator.name for operator in operators)
     if options.shard is None:
-        return Selection(operators, tuple(mutants), project.skipped, None, targets)
+        return Selection(names, tuple(mutants), project.skipped, None, targets)
     shard = _shard(options.shard, mutants)
-    return Selection(
-        operators, tuple(mutants[shard.index - 1 :: shard.count]), project.skipped, shard, targets
-    )
+    return Selection(names, tuple(mutants[shard.index - 1 :: shard.count]), project.skipped, shard, targets)
 
 
 def _shard(part: str, mutants: Sequence[Mutant]) -> Shard:

@@ -20,6 +20,8 @@ def serve(context: Context, descriptor: int) -> None:
     """Answers "ready <pid>" or why not; then, for each pair of output pipes, a pid and an exit status."""
     channel = socket.socket(fileno=descriptor)
     channel.set_inheritable(False)
+    # Imports leave little garbage, and searching for it takes a tenth of their time.
+    gc.disable()
     refusal = _preload(context)
     # Under overlays, each fork gets new ones, and has to find its working folder again in them.
     folder = os.getcwd() if "MLREPROMUTATE_WAY_BACK" in os.environ else None
@@ -32,6 +34,7 @@ def serve(context: Context, descriptor: int) -> None:
     channel.send((refusal or f"ready {os.getpid()}").encode(errors="replace"))
     # Collections would touch, and so copy, every page that a fork shares with this process.
     gc.freeze()
+    gc.enable()
     while not refusal:
         request, passed, _, _ = channel.recvmsg(16, socket.CMSG_SPACE(8))
         if not request:
