@@ -4,7 +4,7 @@ No mutant of these projects can fail its check, so every kill is false. Each rou
 Files are planted around the project, and each command tries to change them. Every other round of a kind
 is made where namespaces are forbidden, as in Docker. This needs `unshare`.
 
-python -m benchmarks.faults [ROUNDS]
+python -m benchmarks.faults [ROUNDS [FIRST_SEED]]
 """
 
 import json
@@ -172,10 +172,10 @@ class Round:
                 return
 
 
-def main(count: int) -> int:
+def main(count: int = 1000, first_seed: int = 0) -> int:
     cases = [(kind, way) for way in LAUNCHERS for kind in [*FAULTS, KILLED_TOOL]]
     tallies: dict[tuple[str, str], Counter[str]] = {case: Counter() for case in cases}
-    for seed in range(count):
+    for seed in range(first_seed, first_seed + count):
         kind, way = cases[seed % len(cases)]
         with TemporaryDirectory() as name:
             played = Round(Path(name).resolve(), random.Random(seed), LAUNCHERS[way])
@@ -200,4 +200,4 @@ def main(count: int) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else 1000))
+    sys.exit(main(*map(int, sys.argv[1:])))

@@ -16,8 +16,10 @@ from mlrepromutate.workspace.scratch import remove
 from mlrepromutate.workspace.stamps import BYTECODE_FOLDER, Stamps, is_tool_cache, stamp_of
 
 _MOST_ENTRIES, _MOST_ENTRIES_OF_A_FOLDER = 10_000, 1000
-_MOST_COPIES, _MOST_BYTES_OF_A_COPY, _MOST_COPIED_BYTES = 1000, 2_000_000, 50_000_000
-_COPIED_FIRST = (".py", ".ipynb", ".sh", ".yaml", ".yml", ".toml", ".cfg", ".ini", ".gin")
+_MOST_COPIES, _MOST_COPIES_OF_ANY_KIND = 1000, 100
+_MOST_BYTES_OF_A_COPY, _MOST_COPIED_BYTES = 2_000_000, 50_000_000
+_MOST_WATCHED_FILES = 500
+_CODE_AND_CONFIGS = (".py", ".ipynb", ".sh", ".yaml", ".yml", ".toml", ".cfg", ".ini", ".gin")
 
 Listing = dict[str, os.stat_result]
 
@@ -72,7 +74,7 @@ class Snapshot:
     def changed_among(self, read: Collection[str]) -> set[str]:
         """Of many files, only those that a run was seen to read are looked at."""
         paths = self._not_copied.keys()
-        watched = paths if len(paths) <= _MOST_COPIES // 2 else paths & set(read)
+        watched = paths if len(paths) <= _MOST_WATCHED_FILES else paths & set(read)
         return {path for path in watched if not self._is_as_it_was(path)}
 
     def _is_as_it_was(self, path: str) -> bool:
@@ -107,12 +109,11 @@ def make_parents(path: str, project: Path, layer: Path) -> bool:
 
 
 def _worth_a_copy(files: Stamps, targets: Collection[str]) -> Iterator[str]:
-    def priority(path: str) -> tuple[bool, bool]:
-        return path not in targets, suffix_of(path) not in _COPIED_FIRST
-
     small = [path for path in files if files[path].size <= _MOST_BYTES_OF_A_COPY]
+    code = [path for path in small if path in targets or suffix_of(path) in _CODE_AND_CONFIGS]
+    code.sort(key=lambda path: path not in targets)
     room = _MOST_COPIED_BYTES
-    for path in sorted(small, key=priority)[:_MOST_COPIES]:
+    for path in dict.fromkeys([*code[:_MOST_COPIES], *small[:_MOST_COPIES_OF_ANY_KIND]]):
         room -= files[path].size
         if room < 0:
             return
