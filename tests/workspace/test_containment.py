@@ -2,12 +2,15 @@
 
 import shlex
 import socket
+import tempfile
 from pathlib import Path
 
 import pytest
 from support import LOOSE, MODEL, SCORE, SEEDED, TOOL, has_overlays
 
 from mlrepromutate.model.errors import MLReproMutateError
+from mlrepromutate.workspace.containment import Boundary
+from mlrepromutate.workspace.likely_places import likely_places
 
 PRECIOUS = "a month of training"
 SAVES = """\
@@ -121,6 +124,24 @@ def test_a_check_leaves_the_real_outputs(project, sandbox):
     project.contained().cli("guard", "record", "--this-machine", "-c", "echo loss: 0.25 | tee model.txt")
     assert project.write({"model.txt": PRECIOUS}).cli("guard", "check").code == 0
     assert (project.root / "model.txt").read_text() == PRECIOUS
+
+
+@pytest.mark.parametrize("place", ["the project", "shared memory"])
+def test_the_temporary_folder_may_lie_anywhere(project, sandbox, place, monkeypatch):
+    parent = project.root if place == "the project" else Path("/dev/shm")
+    if not parent.is_dir():
+        pytest.skip("this system has no /dev/shm")
+    with tempfile.TemporaryDirectory(dir=parent) as folder:
+        monkeypatch.setattr(tempfile, "tempdir", folder)
+        assert project.run_once("echo 1 > a.txt").written == ("a.txt",)
+    assert not list(project.root.iterdir())
+
+
+def test_folders_that_the_code_names_are_prepared_for_writes(project):
+    (project.elsewhere / "users").mkdir()
+    project.write({"a.py": f"#!/usr/bin/env python\nout = f'{project.elsewhere}/users/{{name}}/model.pt'"})
+    places = likely_places(Boundary(project.root, (), {}), f"python a.py --log={project.temp}/a", ["a.py"])
+    assert places[-2:] == [project.temp, project.elsewhere / "users"]
 
 
 def test_all_writes_can_be_allowed(project, sandbox):

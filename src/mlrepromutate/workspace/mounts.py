@@ -13,8 +13,8 @@ from mlrepromutate.workspace.containment import Boundary, is_within, real_path
 
 ROOT = Path("/")
 # These hold devices, sockets and the kernel's own files.
-_SYSTEM_FOLDERS = (Path("/dev"), Path("/proc"), Path("/sys"), Path("/run"))
-_INSTALLED_SYSTEM = (Path("/boot"), Path("/etc"), Path("/usr"))
+SYSTEM_FOLDERS = (Path("/dev"), Path("/proc"), Path("/sys"), Path("/run"))
+INSTALLED_SYSTEM = (Path("/boot"), Path("/etc"), Path("/usr"))
 _REMOVABLE_DISKS, _SHARED_MEMORY = Path("/run/media"), Path("/dev/shm")
 # Each entry of a folder with mounts below it may cost a mount in every run.
 _MOST_ENTRIES, _MOST_ENTRIES_NEAR_THE_USER = 32, 400
@@ -41,20 +41,6 @@ def mount_points() -> set[Path]:
     return {Path(mount.mountpoint) for mount in psutil.disk_partitions(all=True)}
 
 
-def likely_places(boundary: Boundary) -> list[Path]:
-    """The folders outside the project in which a command is most likely to write."""
-    named = [value for value in os.environ.values() if value.startswith("/") and os.access(value, os.W_OK)]
-    places: list[str | Path] = [
-        boundary.project.parent,
-        *boundary.links.values(),
-        "~",
-        "/tmp",
-        "/var/tmp",
-        *named,
-    ]
-    return [place for place in dict.fromkeys(map(real_path, places)) if os.path.isdir(place)]
-
-
 def planned_mounts(boundary: Boundary, likely: Collection[Path]) -> list[Mount]:
     """Each comes after those that it lies in. The project is always a mount of its own."""
     planner = _Planner(boundary, likely)
@@ -66,7 +52,7 @@ def planned_mounts(boundary: Boundary, likely: Collection[Path]) -> list[Mount]:
     if boundary.project not in boundary.writable:
         mounts.append(Mount("overlay", boundary.project))
     # No connection to a socket can be made through an overlay.
-    mounts += [Mount("real", path) for path in (*boundary.writable, *_SYSTEM_FOLDERS, *_sockets())]
+    mounts += [Mount("real", path) for path in (*boundary.writable, *SYSTEM_FOLDERS, *_sockets())]
     return sorted(dict.fromkeys(mounts), key=lambda mount: len(mount.path.parts))
 
 
@@ -77,7 +63,7 @@ class _Planner:
         self._near_the_user = {folder for place in likely for folder in (place, *place.parents)}
 
     def cover(self, folder: Path) -> Iterator[Mount]:
-        if self._boundary.allows(folder) or folder in _SYSTEM_FOLDERS:
+        if self._boundary.allows(folder) or folder in SYSTEM_FOLDERS:
             yield Mount("real", folder)
         elif folder == self._boundary.project or not os.access(folder, os.R_OK | os.X_OK):
             yield Mount("read-only", folder)
@@ -91,7 +77,7 @@ class _Planner:
             yield Mount("overlay", folder)
 
     def _holds_nothing_of_the_users(self, folder: Path) -> bool:
-        is_the_systems = folder in _INSTALLED_SYSTEM and not os.access(folder, os.W_OK)
+        is_the_systems = folder in INSTALLED_SYSTEM and not os.access(folder, os.W_OK)
         return is_the_systems and folder not in self._near_the_user
 
     def _is_empty_and_unlikely(self, folder: Path) -> bool:
@@ -125,4 +111,4 @@ def _sockets() -> list[Path]:
     lines = os.fsdecode(Path("/proc/net/unix").read_bytes()).splitlines()
     names = {line.split(maxsplit=7)[-1] for line in lines}
     paths = {real_path(name) for name in names if name.startswith("/") and os.path.exists(name)}
-    return sorted(path for path in paths if path.is_socket() and not is_within(path, _SYSTEM_FOLDERS))
+    return sorted(path for path in paths if path.is_socket() and not is_within(path, SYSTEM_FOLDERS))

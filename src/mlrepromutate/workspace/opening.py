@@ -8,24 +8,31 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, gettempdir
 from typing import NamedTuple
 
 from mlrepromutate.model.errors import MLReproMutateError
 from mlrepromutate.model.options import Options
-from mlrepromutate.workspace.containment import CONTAINED_VARIABLE, Boundary, Containment, real_path
+from mlrepromutate.workspace.containment import (
+    CONTAINED_VARIABLE,
+    Boundary,
+    Containment,
+    is_within,
+    real_path,
+)
 from mlrepromutate.workspace.copy_sandbox import CopySandbox
 from mlrepromutate.workspace.download_caches import download_caches
 from mlrepromutate.workspace.editing import Workspace
 from mlrepromutate.workspace.in_place import Checkout, Warn
 from mlrepromutate.workspace.launchers import launcher_in
-from mlrepromutate.workspace.mounts import Mount, likely_places, mount_points, planned_mounts
+from mlrepromutate.workspace.likely_places import likely_places
+from mlrepromutate.workspace.mounts import SYSTEM_FOLDERS, Mount, mount_points, planned_mounts
 from mlrepromutate.workspace.outside_names import links_out
 from mlrepromutate.workspace.overlay_sandbox import OverlaySandbox
 from mlrepromutate.workspace.overlays import Overlays, is_foreign
 from mlrepromutate.workspace.refusals import Refusals
 from mlrepromutate.workspace.scratch import sandbox_home
-from mlrepromutate.workspace.snapshot import Snapshot, list_the_top
+from mlrepromutate.workspace.snapshot import Snapshot, code_and_configs, list_the_top
 from mlrepromutate.workspace.stamps import Stamps, take_stamps
 
 # With the value "copy", no overlays are used.
@@ -99,6 +106,8 @@ class Workspaces:
             return f"{SANDBOX_VARIABLE} is copy"
         if self._is_in_place:
             return None
+        if self.home.is_relative_to(project):
+            return "the temporary folder lies in the project"
         if launcher := launcher_in(self._request.options.command or "", project, self._listing):
             return f"what {launcher} starts would not see them"
         for point in mount_points():
@@ -137,7 +146,8 @@ class Workspaces:
 
     @cached_property
     def _mounts(self) -> tuple[list[Mount], list[Path]]:
-        likely = likely_places(self._boundary)
+        command = self._request.options.command or ""
+        likely = likely_places(self._boundary, command, code_and_configs(self._listing))
         return planned_mounts(self._boundary, likely), likely
 
     @cached_property
@@ -170,7 +180,10 @@ def _allowed(request: WorkspaceRequest) -> Iterator[Path]:
 
 def _tried(containment: Containment) -> str | None:
     """Lets a contained shell write to a file that is made for this. Says what went wrong, if anything."""
-    with TemporaryDirectory(prefix="mlrepromutate-trial-") as folder:
+    real = (*SYSTEM_FOLDERS, *containment.boundary.writable)
+    places = [place for place in map(real_path, (gettempdir(), "/tmp")) if not is_within(place, real)]
+    place = next((place for place in places if os.access(place, os.W_OK)), None)
+    with TemporaryDirectory(prefix="mlrepromutate-trial-", dir=place) as folder:
         file = Path(folder, "file").resolve()
         file.write_text("as it was")
         shell = ["/bin/sh", "-c", 'echo changed > "$0"; exit 0', str(file)]
@@ -182,6 +195,6 @@ def _tried(containment: Containment) -> str | None:
             return str(error)
         if done.returncode:
             return os.fsdecode(done.stderr).strip().split(": ", 1)[-1] or f"exit status {done.returncode}"
-        if file.read_text() != "as it was" and not containment.boundary.allows(file):
+        if place and file.read_text() != "as it was":
             return "a write got through"
     return None

@@ -42,6 +42,11 @@ def list_the_top(project: Path, left_out: Collection[str]) -> Listing:
     return listing
 
 
+def code_and_configs(listing: Listing) -> list[str]:
+    files = (path for path, status in listing.items() if stat.S_ISREG(status.st_mode))
+    return [path for path in files if suffix_of(path) in _CODE_AND_CONFIGS]
+
+
 class Snapshot:
     def __init__(
         self,
