@@ -111,7 +111,8 @@ class Round:
 
     def start(self, *arguments: str) -> subprocess.Popen[bytes]:
         command = [*self.launcher, TOOL, *arguments]
-        return subprocess.Popen(command, cwd=self.root, env=self.variables, stdout=subprocess.DEVNULL)
+        unread = subprocess.DEVNULL
+        return subprocess.Popen(command, cwd=self.root, env=self.variables, stdout=unread, stderr=unread)
 
     def harm(self) -> str:
         chosen = "; ".join(self.chance.sample(HARMS, 3)).format(folder=self.folder)

@@ -103,7 +103,7 @@ def _advice(path: Path, workspace: Workspace) -> str | None:
         return f"it writes to {path} by its absolute path; use a relative one, or --execution-mode in-place"
     return (
         f"it writes to {path}, outside its sandbox. Such a write cannot be caught here, so it was refused. "
-        f"To let every run write there for real, add --allow-write {shlex.quote(str(folder))}"
+        f"Add --allow-write {shlex.quote(str(folder))} to let every run write there for real"
     )
 
 

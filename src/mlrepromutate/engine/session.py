@@ -7,6 +7,8 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import Self
 
+from msgspec import structs
+
 from mlrepromutate.engine.baseline import (
     Baseline,
     agrees,
@@ -315,7 +317,9 @@ class Session:
     def _open(self, admission: Scenario | None) -> Runner:
         """A cluster's worker is used only once it has passed `admission`."""
         if self._opened_runner is None:
-            opened = open_runner(self.job, self._targets, admission, self._progress)
+            # The kind of sandbox depends on the command that is really run, which may be a guard's.
+            job = replace(self.job, options=structs.replace(self.options, command=self.plain.command))
+            opened = open_runner(job, self._targets, admission, self._progress)
             self._opened_runner = self._cleanup.enter_context(opened)
         return self._opened_runner
 
