@@ -17,6 +17,7 @@ from mlrepromutate.sources.settings import snake_case
 # In the order in which they are tried.
 HELD_OUT_WORDS = (
     "test", "testing", "te", "ts", "tst", "val", "valid", "validation", "va", "eval", "dev", "holdout",
+    "predict",
 )  # fmt: skip
 _TRAINING_WORD = re.compile(r"(?i:train(ing)?)(?!e[rd]|able)|(?<![a-z])[xy]?(?P<short>trn?)(?![a-z])")
 _NOT_ROWS = re.compile(

@@ -17,7 +17,7 @@ _DROP = "Drop the last batch of the held-out data"
 _KEEP = "Keep the last batch of the held-out data"
 _LOADER = re.compile(r".*(loader|DL)", re.IGNORECASE)
 # Their loaders are made from torch's, and take its keywords.
-_TORCH_LIBRARIES = ("torch_geometric.", "dgl.", "monai.", "torchdata.", "fastai.")
+_TORCH_LIBRARIES = ("torch_geometric.", "dgl.", "monai.", "torchdata.", "fastai.", "ignite.")
 _HELD_OUT_SPLIT = re.compile(r"""train=False|(split|mode|subset|phase)=["'](test|val|dev|eval)""")
 _SCORING = re.compile(r"_?(predict|evaluate|validate|infer|inference)(_.*)?")
 _MOST_STEPS = 30
@@ -62,7 +62,7 @@ def _takes_drop_last(code: Code, loader: Call) -> bool:
         return all(_passes_it_on(code, definition) for definition in own)
     imported = code.names.dotted(loader.function)
     if any(dotted.startswith(_TORCH_LIBRARIES) for dotted in imported):
-        return loader.label.endswith("Loader")
+        return loader.label.endswith(("Loader", "dataloader"))
     return any(name.rpartition(".")[2] == "DataLoader" for name in [loader.label, *imported])
 
 

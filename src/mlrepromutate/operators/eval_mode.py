@@ -7,7 +7,7 @@ from mlrepromutate.operators.base import Example, Finding, Operator
 from mlrepromutate.operators.changes import at_random, drop_method
 from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.python.code import Code
-from mlrepromutate.sources.python.nodes import Call
+from mlrepromutate.sources.python.nodes import Call, Scope
 from mlrepromutate.sources.python.origins import assigned_values
 from mlrepromutate.sources.settings import snake_case
 
@@ -27,10 +27,19 @@ _OTHER = re.compile(
 
 def find(project: Project) -> Iterator[Finding]:
     code = project.shared(Code)
+    switching = _switching_methods(code)
     for call in code.calls("eval", "train"):
-        if _switches_to_eval(call) and _is_on_a_model(code, call) and not _is_in_eval_mode(code, call):
+        is_switch = _switches_to_eval(call) and _is_on_a_model(code, call, switching)
+        if is_switch and not _is_in_eval_mode(code, call):
             # Dropout draws random numbers, which the project may never have had a reason to seed.
             yield at_random(drop_method(call, "Leave the model in training mode"))
+
+
+def _switching_methods(code: Code) -> set[Scope]:
+    """The project's own methods that take nothing and switch a model, unlike those that go on to score it."""
+    switches = filter(_switches_to_eval, code.calls("eval", "train", everywhere=True))
+    methods = {call.site.scope for call in switches}
+    return {method for method in methods if method.parameters == ["self"] and len(method.bindings) == 1}
 
 
 def _switches_to_eval(call: Call) -> bool:
@@ -40,14 +49,16 @@ def _switches_to_eval(call: Call) -> bool:
     return call.label == "eval" and not call.arguments
 
 
-def _is_on_a_model(code: Code, call: Call) -> bool:
+def _is_on_a_model(code: Code, call: Call, switching: set[Scope]) -> bool:
     if (receiver := call.receiver) is None:
         return False
     maker = receiver.as_call
     name = maker.label if maker else receiver.name
     if _MODEL.fullmatch(snake_case(name)) and call.is_statement:
         return True
-    if code.names.definitions(call.function) or _OTHER.fullmatch(snake_case(name)):
+    if own := code.names.definitions(call.function):
+        return any(method in switching for method in own)
+    if _OTHER.fullmatch(snake_case(name)):
         return False  # An `eval` that evaluates something.
     # Such as the accessor in `frame.ops.eval()`.
     is_of_another_object = receiver.parts and not maker and not receiver.text.startswith("self")
@@ -56,7 +67,7 @@ def _is_on_a_model(code: Code, call: Call) -> bool:
     if call.is_statement or _MODEL.fullmatch(snake_case(name)) or (maker and name in _MODEL_METHODS):
         return True
     # Other libraries' `eval()` returns a value, so a used result needs a sign of torch.
-    if maker and call.document.mentions(_TORCH) and not call.document.mentions(_OTHER_EVAL):
+    if call.document.mentions(_TORCH) and not call.document.mentions(_OTHER_EVAL):
         return True
     bases = [base for kind in code.names.definitions(receiver) for base in kind.bases]
     return any(
@@ -111,5 +122,11 @@ OPERATOR = Operator(
         ),
         Example("The builtin, and pandas", 'eval(text)\ndf.eval("c = a + b", inplace=True)\n'),
         Example("A value that is computed", "value = loss.eval()\ntrainer.eval()\nframe.ops.eval()\n"),
+        Example(
+            "Through a wrapper",
+            "class Wrapper:\n    def eval(self):\n        self.model.eval()\n"
+            "    def score(self):\n        self.eval()\n",
+            (("self.model.eval()", "pass"), ("self.eval()", "pass")),
+        ),
     ),
 )

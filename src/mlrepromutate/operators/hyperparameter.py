@@ -38,7 +38,7 @@ _OPTIMIZERS = ("SGD", "Adam", "AdamW", "RMSprop")
 _DROPOUT = re.compile(r"\w*Dropout([123][dD])?")
 
 
-def find(project: Project) -> Iterator[Finding]:
+def _settings(project: Project) -> list[Setting]:
     code = project.shared(Code)
     flow = Flow(code)
     settings = [
@@ -59,7 +59,18 @@ def find(project: Project) -> Iterator[Finding]:
         if named and lowest and _NAME.fullmatch(name := snake_case(named.text.strip("'\""))):
             bounds = python_settings(project, flow.literals(lowest), name)
             settings += [bound for bound in bounds if isinstance(bound.value, float) and bound.value > 0]
-    for setting in settings:
+    return settings
+
+
+def find(project: Project) -> Iterator[Finding]:
+    code = project.shared(Code)
+    # Such as the start of a product, `batch_size = 1`, or of a count.
+    variables = [named for named in code.named(_NAME.fullmatch) if named.kind == "variable"]
+    starts = [named.value for named in variables if named.name in named.value.site.scope.counters]
+    counted = {(start.document, start.span[0]) for start in starts if start.text in ("0", "1")}
+    for setting in _settings(project):
+        if (setting.document, setting.start) in counted:
+            continue
         old = setting.value
         if (new := _moved(setting)) is not None:
             finding = set_value(setting, new, f"Change {setting.name} from {old} to {new}", name=setting.name)
@@ -101,6 +112,6 @@ OPERATOR = Operator(
         Example("Optuna's lower bound", 'trial.suggest_float("lr", 1e-4, 1e-2)\n', (("1e-4", "5e-5"),)),
         Example("A layer", "layers.SpatialDropout1D(0.2)\n", (("0.2", "0.1"),)),
         Example("Switched off", "optimizer = AdamW(weights, weight_decay=0)\n", (("0", "0.1"),)),
-        Example("Counters", "epoch = 1\nstart_epoch = 1\nnum_epochs = 0\n"),
+        Example("Counters", "epoch = 1\nstart_epoch = 1\nnum_epochs = 0\nbatch_size = 1\nbatch_size *= n\n"),
     ),
 )

@@ -18,6 +18,8 @@ _LANGUAGE = re.compile(
 _PHYSICS = re.compile(
     "kelvin|celsius|weather|thermo|pressure|humidity|anneal|sensor|climate|langevin", re.IGNORECASE
 )
+# Softmaxes and relaxed distributions have temperatures too.
+_GENERATING = re.compile(r"generat|create|invoke|ask|query|params|config|client|model|pipe", re.IGNORECASE)
 _MOST_STEPS = 200
 
 
@@ -41,8 +43,10 @@ def _given_together(project: Project) -> Iterator[list[Setting]]:
     code = project.shared(Code)
     groups: defaultdict[Hashable, list[Setting]] = defaultdict(list)
     for named in code.named(lambda name: _NAME.fullmatch(snake_case(name)), everywhere=True):
-        document, is_bare = named.value.document, named.kind in ("variable", "field", "element")
-        is_doubtful = named.name.lower() == "temperature" and (is_bare or document.mentions(_PHYSICS))
+        document = named.value.document
+        is_for_generating = named.kind == "keyword" and _GENERATING.search(named.value.label)
+        is_clear = is_for_generating and not document.mentions(_PHYSICS)
+        is_doubtful = named.name.lower() == "temperature" and not is_clear
         if not is_doubtful or document.mentions(_LANGUAGE):
             owner = (
                 named.owner.node
@@ -76,5 +80,6 @@ OPERATOR = Operator(
         Example("A config file", "generation:\n  temperature: 0.0\n", (("0.0", "1.0"),), path="config.yaml"),
         Example("Already random", "model.generate(**inputs, do_sample=True, temperature=0.7)\n"),
         Example("Physics", "gas = Gas(temperature=0, pressure=1)\n"),
+        Example("That of a softmax", "def route(logits, temperature=0.0): ...\n"),
     ),
 )
