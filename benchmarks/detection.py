@@ -2,7 +2,7 @@
 
     python -m benchmarks.detection [--rounds 5]
 
-Prints the table of docs/detection.md. Every call is a new process; bytecode is cached, as it is for users.
+Gives the times in docs/detection.md. Every call is a new process; bytecode is cached, as it is for users.
 """
 
 import argparse

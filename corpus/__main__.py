@@ -2,34 +2,28 @@
 
 import shutil
 import signal
-from typing import Annotated
+import sys
 
-import typer
+import click
 
 from corpus.manifest import CASES
 from corpus.results import save
 from corpus.running import progress_folder, run_case
-from corpus.tables import PAGE, page
+from corpus.tables import PAGE, TABLES, full_tables, page
 from mlrepromutate.model.errors import MLReproMutateError
 
 
+@click.command()
+@click.argument("cases", nargs=-1, type=click.Choice(list(CASES)), metavar="[CASE]...")
+@click.option("--differential", is_flag=True, help="Also compare the verdicts with those of --plain.")
+@click.option("--sample", type=click.IntRange(min=1), help="Compare only so many mutants of each case.")
+@click.option("--seed", default=0, help="The seed of that sample.")
+@click.option("--tables-only", is_flag=True, help="Run nothing; write the tables from the stored results.")
 def main(
-    cases: Annotated[list[str] | None, typer.Argument(help="Cases to run; all by default.")] = None,
-    differential: Annotated[
-        bool, typer.Option(help="Also compare the verdicts with those of --plain.")
-    ] = False,
-    sample: Annotated[
-        int | None, typer.Option(min=1, help="Compare only so many mutants of each case.")
-    ] = None,
-    seed: Annotated[int, typer.Option(help="The seed of that sample.")] = 0,
-    tables_only: Annotated[
-        bool, typer.Option(help="Run nothing; write docs/corpus.md from the results.")
-    ] = False,
+    cases: tuple[str, ...], differential: bool, sample: int | None, seed: int, tables_only: bool
 ) -> None:
     """Run mlrepromutate on real projects. After an interruption, the same command carries on."""
-    names = [] if tables_only else cases or list(CASES)
-    if unknown := [name for name in names if name not in CASES]:
-        raise typer.BadParameter(f"no case is named {unknown[0]}; choose from {', '.join(CASES)}")
+    names = [] if tables_only else list(cases or CASES)
     differential = differential or sample is not None
     progress, status = progress_folder(names, differential, sample, seed), 0
     progress.mkdir(parents=True, exist_ok=True)
@@ -50,12 +44,13 @@ def main(
                 print(f"  disagrees: {disagreement}")
                 status = status or 1
     PAGE.write_text(page(), "utf-8")
+    TABLES.write_text(full_tables(), "utf-8")
     if status:
         print(f"The reports are in {progress}; remove that folder to run the finished cases again.")
     else:
         shutil.rmtree(progress)
-    raise typer.Exit(status)
+    sys.exit(status)
 
 
 signal.signal(signal.SIGTERM, signal.default_int_handler)
-typer.run(main)
+main()

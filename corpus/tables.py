@@ -1,4 +1,4 @@
-"""The tables of docs/corpus.md, from the stored results."""
+"""The summary in docs/corpus.md and the tables in corpus/results/README.md, from the stored results."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
@@ -7,7 +7,19 @@ from corpus.manifest import CASES, FOLDER, MANIFEST
 from corpus.results import Comparison, Result, load
 
 PAGE = FOLDER.parent / "docs" / "corpus.md"
+TABLES = FOLDER / "results" / "README.md"
 MARKER = "<!-- The rest of this page is written by `python -m corpus`. -->"
+
+_INTRODUCTION = """\
+# Results of the corpus
+
+Written by `python -m corpus`; [the manual](../../docs/corpus.md) has the summary.
+
+- "Other" is TIMEOUT, ERROR, INVALID, EQUIVALENT, and survivors of which the runs cannot tell what moved.
+- Pins are only edited, not installed. `mapie-tests`, the slowest case, runs only the study's four operators.
+- `mlrepromutate` 0.1.4, by other authors, is compared on the [mutants that it makes](../published.toml).
+- `--plain` gives each mutant a new process of its own. Mutants that are themselves random are not compared,
+  and a sample takes turns between mutants that never execute and the others."""
 
 _SURVIVED = ("changed", "unchanged", "unexecuted")
 _COLUMNS = (
@@ -22,16 +34,45 @@ _STUDY_OPERATORS = ("cv-fold-count", "data-split", "dependency-pin", "random-see
 
 
 def page() -> str:
-    results = {name: result for name in CASES if (result := load(name))}
+    results = _stored()
+    published = [result.published for result in results.values() if result.published]
+    plain = [result.plain for result in results.values() if result.plain]
+    sections = [
+        PAGE.read_text("utf-8").partition(MARKER)[0] + MARKER,
+        "## Results",
+        _headline(results, _by_operator(results)),
+        "## Agreement",
+        f"Verdicts equal the published tool's on {_agreeing(published)} mutants that both make, and those of "
+        f"`--plain`, which takes no shortcuts, on {_agreeing(plain)}.\n"
+        "[The full tables](../corpus/results/README.md) list each operator and case.",
+    ]
+    return "\n\n".join(sections) + "\n"
+
+
+def _stored() -> dict[str, Result]:
+    return {name: result for name in CASES if (result := load(name))}
+
+
+def _by_operator(results: Mapping[str, Result]) -> dict[str, Counter[str]]:
     by_operator: dict[str, Counter[str]] = defaultdict(Counter)
     for result in results.values():
         for operator, counts in result.counts.items():
             by_operator[operator].update(counts)
+    return by_operator
+
+
+def _agreeing(comparisons: list[Comparison]) -> str:
+    compared = sum(comparison.compared for comparison in comparisons)
+    return f"{compared - sum(len(comparison.disagreements) for comparison in comparisons)} of {compared}"
+
+
+def full_tables() -> str:
+    results = _stored()
+    by_operator = _by_operator(results)
     operator_rows = [[f"`{name}`", *_cells(counts)] for name, counts in sorted(by_operator.items())]
     sections = [
-        PAGE.read_text("utf-8").partition(MARKER)[0] + MARKER,
-        "## Results",
-        _headline(results, by_operator),
+        _INTRODUCTION,
+        "## Outcomes",
         _table(["operator", *_COLUMNS], [*operator_rows, ["all", *_cells(_total(by_operator.values()))]]),
         _table(["case", *_COLUMNS, "seconds"], [_case_row(name, result) for name, result in results.items()]),
         "## Agreement",

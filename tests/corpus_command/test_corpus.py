@@ -62,6 +62,7 @@ def test_a_case_runs_once_and_disagreements_are_named(project, monkeypatch):
 
 def test_the_page_shows_the_stored_results():
     assert tables.PAGE.read_text("utf-8") == tables.page()
+    assert tables.TABLES.read_text("utf-8") == tables.full_tables()
 
 
 @pytest.mark.parametrize("name", CASES)

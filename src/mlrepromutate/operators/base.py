@@ -1,4 +1,8 @@
-"""What an operator is made of. Other packages build theirs from the same parts."""
+"""What an operator is made of. Other packages build theirs from the same parts.
+
+`Code.calls_of` finds the calls of a library's functions under any alias, `sources/settings.py` finds named
+values, and `project.read` gives any other file. `changes.py` makes findings that keep the code valid.
+"""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -11,7 +15,10 @@ from mlrepromutate.sources.project import Project
 
 @dataclass(frozen=True)
 class Finding:
-    """The characters `start` to `end` of a document could become `replacement`."""
+    """The characters `start` to `end` of a document could become `replacement`.
+
+    They must lie in the statement whose execution matters.
+    """
 
     document: Document
     start: int
@@ -26,7 +33,9 @@ class Finding:
     companions: tuple["Finding", ...] = ()
     # Upkeep that the diff leaves out, such as the line ends that keep later lines in place.
     further_edits: tuple[Edit, ...] = ()
+    # The mutant's results differ from run to run, so it runs several times.
     is_random: bool = False
+    # It acts when Python starts, so it never runs in a fork.
     needs_cold_start: bool = False
     prompt: Prompt | None = None
     # More specific than the operator's own.

@@ -1,7 +1,6 @@
 """Operators described for readers, from what they really do to their examples."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from difflib import SequenceMatcher
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,9 +16,19 @@ _INTRODUCTION = """\
 
 <!-- Generated: mlrepromutate operators --markdown > docs/operators.md -->
 
-Each operator makes one kind of change. `--operator NAME` selects it; without that option all run but the
-opt-in ones. `mlrepromutate operators NAME` prints all of an operator's examples, and the look-alikes that it
-leaves alone. [Detection](detection.md) says which files are searched and how to add an operator.
+An operator makes one kind of change for [`run`](run.md). All are used but the opt-in ones, unless you
+select some with `--operator NAME`. To see what one changes, what it leaves alone, and which check catches it:
+
+<!-- example: random-seed -->
+```console
+$ mlrepromutate operators eval-mode
+  To catch it: Score the same data twice and assert equal results, or assert `not model.training`.
+    -     model.eval()
+    +     pass
+```
+
+| operator | change |
+|---|---|
 """
 
 
@@ -38,22 +47,14 @@ def example_lines(operator: Operator, example: Example) -> list[str]:
 
 
 def as_markdown(operators: Sequence[Operator]) -> str:
-    sections = [paragraph for operator in operators for paragraph in _section(operator)]
-    return "\n\n".join([_INTRODUCTION.rstrip(), *sections]) + "\n"
+    """Operators of one category stand together."""
+    in_order = sorted(operators, key=lambda operator: operator.category)
+    return _INTRODUCTION + "".join(map(_row, in_order))
 
 
-def _section(operator: Operator) -> Iterator[str]:
-    yield f"## {operator.name}"
-    opt_in = "Opt-in. " if operator.opt_in else ""
-    yield f"{opt_in}{operator.summary}\n**To catch it:** {operator.advice}"
-    if example := next((example for example in operator.examples if example.edits), None):
-        yield _fenced("diff", example_lines(operator, example))
-
-
-def _fenced(language: str, lines: list[str]) -> str:
-    text = "\n".join(line.rstrip() for line in lines)
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}{language}\n{text}\n{fence}"
+def _row(operator: Operator) -> str:
+    opt_in = " (opt-in)" if operator.opt_in else ""
+    return f"| `{operator.name}`{opt_in} | {operator.summary} |\n"
 
 
 def _mutated(operator: Operator, example: Example) -> str:
