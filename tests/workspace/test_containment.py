@@ -82,6 +82,7 @@ def test_no_program_changes_a_real_file(trained, sandbox, harm):
     assert run.passed or sandbox == "copy"
 
 
+@pytest.mark.slow
 def test_a_refused_write_is_named_and_can_be_allowed(project):
     project.contained().env["MLREPROMUTATE_SANDBOX"] = "copy"
     (store := project.temp.parent / "store").mkdir()
@@ -120,6 +121,7 @@ def test_a_file_outside_that_repeats_a_printed_value_is_no_second_result(project
     assert run.results.values == {"loss": 0.25, "~/score.txt": 0.5}
 
 
+@pytest.mark.slow
 def test_a_check_leaves_the_real_outputs(project, sandbox):
     project.contained().cli("guard", "record", "--this-machine", "-c", "echo loss: 0.25 | tee model.txt")
     assert project.write({"model.txt": PRECIOUS}).cli("guard", "check").code == 0
@@ -158,6 +160,7 @@ def test_a_write_that_only_the_mutant_makes_is_no_kill(project):
     assert mutation.outcome == "error" and "best.db" in mutation.reason
 
 
+@pytest.mark.slow
 def test_allowed_writes_are_real_and_end_as_the_unmutated_project_leaves_them(project, sandbox):
     (project.write({**SEEDED, "out/old": ""}).root / "results").symlink_to(project.elsewhere)
     project.mutate(
@@ -248,6 +251,7 @@ def test_the_tool_can_be_the_command_of_a_run(trained, launcher):
     assert files_of(trained) == before
 
 
+@pytest.mark.slow
 @needs_namespaces
 @pytest.mark.parametrize("place", ["~/disk", "data"])
 def test_a_folder_with_a_mount_below_it(trained, place):
@@ -262,6 +266,7 @@ def test_a_folder_with_a_mount_below_it(trained, place):
     assert files_of(trained) == before
 
 
+@pytest.mark.slow
 @needs_namespaces
 @pytest.mark.parametrize("size", ["64k", "4m"])
 def test_a_full_temporary_folder_is_named(project, size):

@@ -60,6 +60,9 @@ class Containment(ABC):
     def refuses(self, real: Path) -> bool:
         """Whether a run cannot write to this path, though the user may."""
 
+    def close(self) -> None:  # noqa: B027 (optional)
+        """Called once, after the last run."""
+
     def stored(self, real: Path) -> Path:
         return self.folder.joinpath(*real.parts[1:])
 

@@ -72,6 +72,7 @@ class CopySandbox(Workspace):
         self._tree.start()
 
     def close(self) -> None:
+        super().close()
         self._tree.close()
 
     def paths(self) -> Collection[str]:

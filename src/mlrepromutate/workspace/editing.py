@@ -47,8 +47,9 @@ class Workspace(ABC):
     def open(self) -> None:  # noqa: B027 (optional)
         """Called once, before the first run."""
 
-    def close(self) -> None:  # noqa: B027 (optional)
+    def close(self) -> None:
         """Called once, after the last run."""
+        self.containment.close()
 
     @contextmanager
     def mutated(

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from mlrepromutate.workspace.containment import Boundary, Containment, is_within
 from mlrepromutate.workspace.mounts import ROOT, Mount
-from mlrepromutate.workspace.scratch import remove
+from mlrepromutate.workspace.scratch import Trash
 from mlrepromutate.workspace.stamps import Stamp, Stamps, is_mere_copy, take_stamps
 
 _CAP_SYS_ADMIN = 21
@@ -27,12 +27,13 @@ class Overlays(Containment):
         self.project_layers = [folder / "project", boundary.project]
         self._made_ahead = [place for place in likely if self._has_foreign_parent(place)]
         self._stand_ins = {mount.path for mount in mounts if mount.kind == "stand-in"}
+        self._trash = Trash(folder / "trash")
         self._at_reset: Stamps = {}
         # The project is a mount, and may be a folder of a larger repository.
         self.variables["GIT_DISCOVERY_ACROSS_FILESYSTEM"] = "1"
 
     def reset(self) -> None:
-        remove(self.folder)
+        self._trash.throw_away(self.folder)
         self._stage.mkdir(parents=True, exist_ok=True)
         for folder in self._folders:
             os.mkdir(folder)
@@ -43,9 +44,12 @@ class Overlays(Containment):
         self._at_reset = take_stamps(self.folder)
 
     def prepare(self) -> list[str]:
-        remove(self._work)
+        self._trash.throw_away(self._work)
         self._work.mkdir()
         return self._enclosing(self._plan)
+
+    def close(self) -> None:
+        self._trash.close()
 
     def caught(self) -> dict[Path, Stamp]:
         return {

@@ -7,7 +7,9 @@ import shutil
 import stat
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -62,6 +64,25 @@ def remove(path: Path) -> None:
         return
     with suppress(FileNotFoundError):
         _remove_folder(os.fspath(path))
+
+
+class Trash:
+    """Removes folders while the next run goes on, since a busy disk takes milliseconds for each one."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._numbers = folder, count()
+        self._remover = ThreadPoolExecutor(1)
+
+    def throw_away(self, path: Path) -> None:
+        if path.exists():
+            self._folder.mkdir(exist_ok=True)
+            aside = self._folder / str(next(self._numbers))
+            # Only a folder that may be written can be moved to another parent.
+            path.chmod(stat.S_IRWXU)
+            self._remover.submit(remove, path.rename(aside))
+
+    def close(self) -> None:
+        self._remover.shutdown()
 
 
 def _remove_folder(folder: str) -> None:
