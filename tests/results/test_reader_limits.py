@@ -83,3 +83,16 @@ def test_a_folder_has_one_name_whatever_its_random_id(tmp_path):
     assert {name for path in paths for name in read_file(tmp_path, path, '{"f1": 0.5}')} == {
         "runs/*/metrics.json: f1"
     }
+
+
+def test_the_start_and_the_end_of_a_huge_output_are_read(project):
+    script = """\
+        import os
+        print("first: 1", flush=True)
+        for _ in range(30):
+            os.write(1, b"working, and working on\\n" * 40_000)
+        print("last: 2")
+        """
+    run = project.write({"a.py": script}).run_once("python a.py")
+    assert run.results.values == {"first": 1, "last": 2}
+    assert run.execution.stdout.endswith("last: 2\n") and "printed more than 8 MB" in run.results.unread[0]

@@ -107,4 +107,4 @@ def test_a_secret_that_comes_in_two_writes(tmp_path):
         time.sleep(0.05)
     capture.close_write_end()
     capture.wait_for_end(60)
-    assert capture.text() == (tmp_path / "out").read_text() == f"one\nkey {HIDDEN}"
+    assert capture.finish() == (tmp_path / "out").read_text() == f"one\nkey {HIDDEN}"

@@ -24,6 +24,7 @@ from mlrepromutate.engine.outside import (
 )
 from mlrepromutate.engine.scenario import Run, Scenario
 from mlrepromutate.execution.forks import CannotFork, WarmInterpreter
+from mlrepromutate.execution.output import LOGGED_START_BYTES
 from mlrepromutate.execution.platform import shell_arguments
 from mlrepromutate.execution.process import Finished, Supervision, run_process
 from mlrepromutate.execution.resolving.resolution import Resolution, Unresolvable
@@ -192,6 +193,8 @@ class LocalWorker:
         """Also tells whether the run was a fork."""
         secrets = self._job.secrets.with_command(scenario.command)
         supervision = Supervision(scenario.timeout, self._job.stop, *self._hook.output_files, secrets)
+        if self._job.options.log_dir:
+            supervision = supervision._replace(start_bytes=LOGGED_START_BYTES)
         if watch:
             supervision = supervision._replace(has_shown_enough=watch.has_shown_enough)
         try:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from mlrepromutate.execution.gpus import gpu_name
-from mlrepromutate.execution.output import Capture
+from mlrepromutate.execution.output import START_BYTES, Capture
 from mlrepromutate.execution.platform import ProcessTree, mark_with_a_limit, new_marker
 from mlrepromutate.execution.stopping import Stop
 from mlrepromutate.execution.watchdog import watched
@@ -31,11 +31,13 @@ class Supervision(NamedTuple):
 
     timeout: float
     stop: Stop
-    # The files that get all of its output.
+    # The files that get its output.
     stdout: Path | None = None
     stderr: Path | None = None
     # What to hide in its output, besides what looks like a secret.
     secrets: Secrets = NO_SECRETS
+    # How much of the start of each stream its file gets, before it skips to the end.
+    start_bytes: int = START_BYTES
     # Asked often while it runs; once that is true, the process is ended, and has no exit status.
     has_shown_enough: Callable[[], bool] = lambda: False
 
@@ -75,8 +77,8 @@ def supervise(
     start: Callable[[int, int], Child], marker: str, supervision: Supervision, spare: int | None = None
 ) -> Finished:
     supervision.stop.check()
-    stdout = Capture(supervision.stdout, supervision.secrets)
-    stderr = Capture(supervision.stderr, supervision.secrets)
+    stdout = Capture(supervision.stdout, supervision.secrets, supervision.start_bytes)
+    stderr = Capture(supervision.stderr, supervision.secrets, supervision.start_bytes)
     began = time.monotonic()
     try:
         child = start(stdout.write_end, stderr.write_end)
@@ -93,14 +95,15 @@ def supervise(
     finally:
         tree.end()
         child.wait()
-    stdout.wait_for_end(1)
-    stderr.wait_for_end(1)
+        stdout.wait_for_end(1)
+        stderr.wait_for_end(1)
+        printed, printed_to_stderr = stdout.finish(), stderr.finish()
     execution = Execution(
         return_code=return_code,
         duration_seconds=round(duration, 3),
         timed_out=return_code is None and duration >= supervision.timeout,
-        stdout=stdout.text(),
-        stderr=stderr.text(),
+        stdout=printed,
+        stderr=printed_to_stderr,
     )
     return Finished(execution, tree.peak_memory, gpu_name() if tree.used_gpu else None)
 

@@ -74,7 +74,7 @@ def _data(figure: Any) -> Iterator[tuple[str, Any]]:
         yield f"{panel}bar heights", [bar.get_height() for bar in bars]
         yield f"{panel}bar widths", [bar.get_width() for bar in bars]
         outlines = [patch.get_path() for patch in axes.patches if not hasattr(patch, "get_height")]
-        yield f"{panel}outlines", [point for path in outlines for point in path.vertices]
+        yield f"{panel}outlines", _vertices_of(outlines)
         for index, image in enumerate(axes.images, 1):
             yield f"{panel}image {index}", image.get_array()
         for index, collection in enumerate(axes.collections, 1):
@@ -87,7 +87,11 @@ def _collection_data(name: str, collection: Any) -> Iterator[tuple[str, Any]]:
     if type(collection).__name__ == "PathCollection":
         yield name, collection.get_offsets()
     elif type(collection).__name__ != "QuadMesh":
-        yield name, [point for path in collection.get_paths() for point in path.vertices]
+        yield name, _vertices_of(collection.get_paths())
+
+
+def _vertices_of(paths: Any) -> Any:
+    return sys.modules["numpy"].concatenate([path.vertices for path in paths]) if len(paths) else []
 
 
 def _call_before(owner: Any, name: str, before: Any) -> None:

@@ -38,7 +38,10 @@ def read_npy(content: bytes, label: str) -> Iterator[Reading]:
         raise ValueError("not an array of numbers")
     shape = header["shape"]
     layout = f"{'>' if kind[1] == '>' else '<'}{math.prod(shape)}{_CODES[kind[2]]}"
-    values = [storable(number) for number in struct.unpack_from(layout, content, start)]
+    numbers = struct.unpack_from(layout, content, start)
+    # One NaN or infinity shows in the sum, which spares a look at each of a million numbers.
+    is_storable = kind[2] != "u8" and math.isfinite(sum(numbers))
+    values = numbers if is_storable else tuple(map(storable, numbers))
     if len(shape) > 1:
         yield Reading(label, "x".join(map(str, shape)), "shape")
     if len(values) > LONGEST_SERIES:

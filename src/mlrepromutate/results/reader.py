@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from msgspec import Struct, structs
 
+from mlrepromutate.execution.output import START_BYTES
 from mlrepromutate.model.errors import MLReproMutateError
 from mlrepromutate.model.text import LEFT_OUT, one_line, some_of
 from mlrepromutate.results.appending import Before
@@ -25,7 +26,7 @@ from mlrepromutate.results.tracker_files import read_tracker_file, tracker_in
 from mlrepromutate.sources.secrets import Secrets
 from mlrepromutate.workspace.run_folder import Folder, with_lasting_paths
 
-MOST_PRINTED_BYTES = 8_000_000
+MOST_PRINTED_BYTES = START_BYTES
 _MOST_FILES_OF_A_KIND = 500
 _BYTES_PER_FILE = 4_000_000
 _BYTES_PER_KIND = 8_000_000

@@ -1,7 +1,9 @@
 """Gives each reading a name of its own, and condenses a long series, so that a run's results stay small."""
 
 import math
+import operator
 import re
+import struct
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -24,6 +26,7 @@ _MOST_LABELS = 1000
 _LONGEST_WITHOUT_HASH = 1000
 # Where the members span more than this factor, the mean says nothing of the small ones.
 _WIDE_SPAN = 1e4
+_ODD_FACTOR = math.pi / 4
 _MOST_POINTS = 500
 _LAST_COUNTER = re.compile(r"([A-Za-z_ ]+) (\d{1,18})$")
 _OUTER_COUNTERS = ("epoch", "round", "episode")
@@ -80,10 +83,7 @@ def summary(label: str, values: Sequence[Value]) -> Iterator[Reading]:
     """Figures that move when any member or the order does, but not with rounding noise."""
     floats = [value for value in values if isinstance(value, float)]
     if len(floats) > _LONGEST_WITHOUT_HASH:
-        # What is zero but for rounding has no digits to keep.
-        least = 1e-6 * max(map(abs, floats))
-        rounded = [f"{number:.3e}" if abs(number) > least else "0" for number in floats]
-        yield Reading(label, hashed(" ".join(rounded)), "rounded hash")
+        yield Reading(label, _rounded_hash(floats), "rounded hash")
     yield Reading(label, len(values), "count")
     if len(floats) < len(values):
         exact = [value for value in values if not isinstance(value, float)]
@@ -96,17 +96,27 @@ def summary(label: str, values: Sequence[Value]) -> Iterator[Reading]:
     yield Reading(label, values[-1], "last")
 
 
+def _rounded_hash(numbers: Sequence[float]) -> str:
+    """Of the first three bytes of each number, which hold nearly four digits."""
+    # What is zero but for rounding has no digits to keep.
+    least = 1e-6 * max(max(numbers), -min(numbers))
+    # Round numbers such as 0.5 lie just where those bytes change, and the factor moves them away from there.
+    scaled = [number * _ODD_FACTOR if abs(number) > least else 0.0 for number in numbers]
+    packed = struct.pack(f">{len(scaled)}d", *scaled)
+    return hashed(packed[0::8] + packed[1::8] + packed[2::8])
+
+
 def _figures(label: str, numbers: Sequence[float]) -> Iterator[Reading]:
     count, lowest, highest = len(numbers), min(numbers), max(numbers)
     yield Reading(label, lowest, "min")
     yield Reading(label, highest, "max")
     shares = [number / count for number in numbers]
-    weighted = sum([share * (index / count) for index, share in enumerate(shares, 1)])
+    weighted = sum(map(operator.mul, shares, range(1, count + 1))) / count
     for name, mean in (("order-weighted mean", weighted), ("mean", sum(shares))):
         # The mean of centred data is nothing but rounding.
         yield Reading(label, 0.0 if abs(mean) < 1e-7 * max(-lowest, highest) else storable(mean), name)
     if lowest >= 0:
-        positive = [number for number in numbers if number > 0]
+        positive = list(filter(None, numbers))
         if positive and highest > _WIDE_SPAN * min(positive):
             yield Reading(label, math.exp(sum(map(math.log, positive)) / len(positive)), "geometric mean")
 
