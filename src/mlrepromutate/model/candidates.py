@@ -11,7 +11,13 @@ LINK_MODE = 0o120000
 
 
 class Candidate(Struct, frozen=True, kw_only=True):
-    """One choice in the project, and the change that would be made to it."""
+    """One choice in the project, and the change that would be made to it.
+
+    `id` is unique in the project, and outlives unrelated edits. `target` is a POSIX path from the project.
+    `original` and `replacement` are the smallest expression that changes, and `line` is where it stands; in a
+    notebook, within its cell. `candidate_metadata` has `line_number`, where the call starts, and keys by
+    operator, such as `original_seed` and `mutated_seed`.
+    """
 
     id: str
     operator: str

@@ -47,7 +47,14 @@ class Change(Struct, frozen=True):
 
 
 class Evidence(Struct, frozen=True, kw_only=True):
-    """What the runs showed about a mutant, beside its outcome."""
+    """What the runs showed about a mutant, beside its outcome.
+
+    `reached` is whether it executed, or null if that is unknown. `reached_by` and `failed_tests` name
+    pytest tests. `cause` is set for a kill, and `advice` for a survivor. `caught` is [times, of]: in how
+    many runs the command failed. `changes` has up to 20 results that moved. `cannot_tell` means that nothing
+    moved, but unstable results or saved state may hide a move. `beyond_seed_noise` is whether a result left
+    its interval, and null without --spread.
+    """
 
     reached: bool | None = None
     cause: Cause | None = None
@@ -56,14 +63,16 @@ class Evidence(Struct, frozen=True, kw_only=True):
     caught: tuple[int, int] | None = None
     changes: tuple[Change, ...] = ()
     advice: str | None = None
-    # Unstable results or saved state may hide what this survivor moved.
     cannot_tell: bool = False
-    # Under --spread: whether a result moved further than other seeds move it.
     beyond_seed_noise: bool | None = None
 
 
 class Mutation(Candidate, frozen=True, kw_only=True):
-    """A candidate with its verdict."""
+    """A candidate with its verdict. `execution` is the run that decided, or null where none was needed.
+
+    `result_metadata` has further facts, such as `changed_results` (how many in all) and `moved_versions`
+    ({package: [before, after]}).
+    """
 
     outcome: Outcome
     reason: str
@@ -74,13 +83,18 @@ class Mutation(Candidate, frozen=True, kw_only=True):
 
 
 class Tally(Struct, frozen=True, kw_only=True):
+    """`candidates` were to be judged. `score` is killed / (killed + survived), or null where both are 0."""
+
     candidates: int
     outcomes: dict[str, int]
     score: float | None
 
 
 class Summary(Tally, frozen=True, kw_only=True):
-    """`executed_score` leaves out survivors that never executed; `in_tests` counts test files apart."""
+    """`executed_score` leaves out survivors that never executed; `in_tests` counts test files apart.
+
+    The other figures are those of a Tally over all files.
+    """
 
     executed_score: float | None = None
     in_tests: Tally | None = None
@@ -110,17 +124,20 @@ class Framework(Struct, frozen=True, kw_only=True):
 
 
 class Validation(Struct, frozen=True, kw_only=True):
+    """`baseline` is the run of the unmutated project, and `unstable_results` differ between two such runs.
+
+    `packages` has the versions of the installed packages that the command imported.
+    """
+
     command: str
     timeout_seconds: float
     baseline: Execution | None = None
-    # The results that differ between the two runs of the unmutated project.
     unstable_results: tuple[str, ...] = ()
-    # The versions of the installed packages that the command imported.
     packages: dict[str, str] = field(default_factory=dict)
 
 
 class OperatorInfo(Struct, frozen=True, kw_only=True):
-    """`name` and `category` are null when several operators ran."""
+    """`name` and `category` are null when several operators ran. `configuration` has the options."""
 
     name: str | None
     category: str | None
@@ -128,7 +145,11 @@ class OperatorInfo(Struct, frozen=True, kw_only=True):
 
 
 class Report(Answer, frozen=True, kw_only=True):
-    """A run. Where `complete` is false, `mutations` holds only those that were finished."""
+    """A run. Where `complete` is false, `mutations` holds only those that were finished.
+
+    `mutations` are in the order of operator, path and position. `baseline_failure` says why none could be
+    judged. `files_written` is what the command wrote into the project in place.
+    """
 
     kind: Literal["run"] = "run"
     schema_version: int = SCHEMA_VERSION

@@ -12,7 +12,10 @@ SEEDS_FOR_A_COMPARISON = 29
 
 
 class ResultSpread(Struct, frozen=True, kw_only=True):
-    """`interval` is the 95% prediction interval; `rank` is the share of `values` below the baseline's."""
+    """`interval` is the 95% prediction interval; `rank` is the share of `values` below the baseline's.
+
+    `missing` has the seeds that gave no finite number, and `values` those of the others, in order.
+    """
 
     name: str
     baseline: float
@@ -21,39 +24,42 @@ class ResultSpread(Struct, frozen=True, kw_only=True):
     sd: float
     interval: tuple[float, float]
     rank: float
-    # The seeds under which it was missing or no finite number. `values` has the others, in their order.
     missing: tuple[int, ...] = ()
 
 
 class CurveSpread(Struct, frozen=True, kw_only=True):
-    """A result over epochs or steps, as points (x, y). `runs` has one for each of the spread's `seeds`."""
+    """A result over epochs or steps, as points (x, y). `runs` has one for each of the spread's `seeds`.
+
+    Each has at most 500 points, evenly spaced. `end` names the result that holds its final value. Where its
+    epochs start anew, as for each fold or model, `part_ends` names the results at the end of each part.
+    """
 
     name: str
     axis: str
-    # The name of the result that holds its final value.
     end: str
     baseline: tuple[tuple[float, float], ...]
     runs: tuple[tuple[tuple[float, float], ...], ...]
-    # Where its epochs start anew, as for each fold or model: the results that hold the end of each part.
     part_ends: tuple[str, ...] = ()
 
 
 class Comparison(Struct, frozen=True, kw_only=True):
+    """`without_number` counts the `pairs` in which the run failed or gave no finite number: all losses."""
+
     better: str
     worse: str
     probability: float
     interval: tuple[float, float]
     holds: bool
     pairs: int
-    # Those of the pairs in which the run failed, or gave no finite number. They count as losses.
     without_number: int = 0
 
 
 class JudgedClaim(Struct, frozen=True, kw_only=True):
+    """`place` is the file and the line, where the claim comes from a text."""
+
     name: str
     value: float
     holds: bool
-    # The file and the line, where it comes from a text.
     place: str | None = None
 
 
@@ -63,16 +69,18 @@ class FailedSeed(Struct, frozen=True, kw_only=True):
 
 
 class Spread(Answer, frozen=True, kw_only=True):
-    """Each of `seeds` is what the project's first seed became in one run, or else that run's number."""
+    """Each of `seeds` is what the project's first seed became in one run, or else that run's number.
+
+    `mutated` has the ids of the candidates that were edited, and `places` all places at which seeds were
+    changed. `unchanged` has the lines at which a generator got the same seed in every run.
+    """
 
     kind: Literal["spread"] = "spread"
     schema_version: int = SCHEMA_VERSION
     command: str
     seeds: tuple[int, ...] = ()
-    # The ids of the candidates that were changed, and all the places at which seeds were changed.
     mutated: tuple[str, ...] = ()
     places: tuple[str, ...] = ()
-    # The lines at which a generator was seen to get the same seed in every run.
     unchanged: tuple[str, ...] = ()
     results: tuple[ResultSpread, ...] = ()
     curves: tuple[CurveSpread, ...] = ()
