@@ -22,6 +22,7 @@ from mlrepromutate.model.report import (
 )
 from mlrepromutate.model.sanity import Sanity, SanityFinding
 from mlrepromutate.model.spread import CurveSpread, Spread
+from mlrepromutate.model.why import Reason, TriedCommit, Why
 from mlrepromutate.reports.kinds import KINDS, render
 from mlrepromutate.reports.storage import write_json
 from mlrepromutate.seed_spread.estimates import spread_of
@@ -146,6 +147,14 @@ def audit_of_everything():
         run=one_of_each(),
     )
     return Audit(command="python train.py", headline={"accuracy": 0.8125}, answers=answers)
+
+
+def why_it_fell():
+    fall = (Change("accuracy", 0.795, 0.755),)
+    diff = "--- a.py\n+++ a.py\n-noise = random.uniform(-0.8, 0.8)\n+noise = random.uniform(-0.9, 0.9)\n"
+    edit = Reason(kind="edit", target="a.py", line=9, summary="`0.8` became `0.9`", diff=diff, changes=fall)
+    tried = tuple(TriedCommit(commit=f"{n}c0ffee", position=n, value=0.8 - n / 100) for n in range(2))
+    return Why(command="python a.py", changes=fall, causes=(edit,), followed="accuracy", tried=tried)
 
 
 def failed_check():

@@ -14,6 +14,7 @@ from sample_reports import (
     report_of,
     saying,
     spread_with_a_curve,
+    why_it_fell,
 )
 
 pytestmark = pytest.mark.heavy
@@ -202,7 +203,14 @@ def test_users_text_stays_text(show):
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 @pytest.mark.parametrize(
     "answer",
-    [one_of_each(), diagnosis_of("+seed(0)\n"), spread_with_a_curve(), audit_of_everything(), failed_check()],
+    [
+        one_of_each(),
+        diagnosis_of("+seed(0)\n"),
+        spread_with_a_curve(),
+        audit_of_everything(),
+        failed_check(),
+        why_it_fell(),
+    ],
     ids=lambda answer: answer.kind,
 )
 def test_a_page_follows_the_colour_scheme_and_fits_a_phone(show, answer, scheme):

@@ -11,6 +11,7 @@ from mlrepromutate.model.diagnosis import Diagnosis
 from mlrepromutate.model.guard import GuardCheck, GuardRecording
 from mlrepromutate.model.sanity import CHECK_NAMES, Sanity, SanityCheck
 from mlrepromutate.model.spread import JudgedClaim
+from mlrepromutate.model.why import Why
 from mlrepromutate.reports.kinds import KINDS, formats_of
 
 PASSES = {
@@ -24,9 +25,12 @@ PASSES = {
         claims=(JudgedClaim(name="accuracy", value=0.52, holds=True),),
     ),
     "guard-record": GuardRecording(command="python a.py", name="default"),
+    "why": Why(command="python a.py", earlier="the guard"),
     "guard-check": GuardCheck(holds=True),
 }
-WORDS_OF_A_PASS = re.compile(r"verdict good|STRONG|Your checks notice|It repeats|\bholds[:.]|by any check")
+WORDS_OF_A_PASS = re.compile(
+    r"verdict good|STRONG|Your checks notice|It repeats|\bholds[:.]|by any check|No result has moved"
+)
 
 
 @pytest.mark.parametrize("name", PASSES)

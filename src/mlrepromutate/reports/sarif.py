@@ -39,7 +39,7 @@ def render(report: Report) -> str:
     return _log(run)
 
 
-def of_cards(cards: Sequence[Card], *, complete: bool = True) -> str:
+def of_cards(cards: Sequence[Card], *, complete: bool) -> str:
     """Paths are taken to start at the current folder."""
     rules = [{"id": rule} for rule in dict.fromkeys(card.rule for card in cards)]
     prefix = _prefix_of(Path())

@@ -80,5 +80,7 @@ KIND = AnswerKind(
         "plot": _plot(why),
         "rows": _rows(why),
     },
-    other_formats={"sarif": lambda why: sarif.of_cards([card for card, _ in cards(why)])},
+    other_formats={
+        "sarif": lambda why: sarif.of_cards([card for card, _ in cards(why)], complete=why.complete)
+    },
 )
