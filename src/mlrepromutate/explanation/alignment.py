@@ -24,6 +24,8 @@ class Alignment:
     def __init__(self, old: TokenText, new: TokenText) -> None:
         self.old, self.new = old, new
         self.splices: list[Splice] = []
+        # Tokens that stayed inside a splice, such as those between a pair of new brackets.
+        self._kept_inside: dict[int, int] = {}
         old_keys, new_keys = ([text.keys(one) for one in text.statements] for text in (old, new))
         for is_equal, old_part, new_part in _matched(old_keys, new_keys):
             if is_equal:
@@ -35,7 +37,7 @@ class Alignment:
     @cached_property
     def kept(self) -> dict[int, int]:
         """For each token of the earlier text that is still there, its index in the later one."""
-        kept, old_next, new_next = dict[int, int](), 0, 0
+        kept, old_next, new_next = dict(self._kept_inside), 0, 0
         for splice in self.splices:
             kept.update(
                 zip(range(old_next, splice.old.start), range(new_next, splice.new.start), strict=True)
@@ -101,6 +103,10 @@ class Alignment:
         start: tuple[int, int] | None = None
         for is_equal, old_part, new_part in _matched(self.old.keys(old), self.new.keys(new)):
             if is_equal:
+                if start:
+                    self._kept_inside |= {
+                        old[one]: new[other] for one, other in zip(old_part, new_part, strict=True)
+                    }
                 continue
             start = start or (old.start + old_part.start, new.start + new_part.start)
             splice = Splice(
@@ -121,15 +127,22 @@ def aligned(old: TokenText, new: TokenText) -> Alignment:
 
 def spliced(text: TokenText, replacements: Sequence[tuple[range, Sequence[Token]]]) -> bytes:
     """The file's content with other tokens in these places, which must be in order."""
+    own, end = list(text.tokens), len(text.tokens)
     tokens: list[Token] = []
     position = 0
-    for span, replacement in [*replacements, (range(len(text.tokens), len(text.tokens)), ())]:
-        for piece in (text.tokens[position : span.start], replacement):
+    for span, replacement in [*replacements, (range(end, end), ())]:
+        if span and not replacement and span.stop < end and _follows_a_bracket(own, span):
+            own[span.stop] = own[span.stop]._replace(gap=own[span.start].gap)
+        for piece in (own[position : span.start], replacement):
             if tokens and piece and _would_fuse(text, tokens[-1], piece[0]):
                 piece = [piece[0]._replace(gap=" "), *piece[1:]]
             tokens += piece
         position = max(position, span.stop)
     return text.content_with(tokens)
+
+
+def _follows_a_bracket(tokens: Sequence[Token], span: range) -> bool:
+    return span.start > 0 and tokens[span.start - 1].nesting > 0 and tokens[span.stop].gap == " "
 
 
 def _would_fuse(text: TokenText, token: Token, following: Token) -> bool:

@@ -28,7 +28,13 @@ class CommitSearch:
     def __init__(self, trials: TreeTrials, trees: Trees) -> None:
         self._trials, self._trees, self._history = trials, trees, trees.history
         self._values: dict[Revision, Results | None] = {}
-        self.range_left: Step | None = None
+        # The steps that are found and not yet explained, and the range that is being narrowed.
+        self._waiting: list[Step] = []
+        self._narrowed: Step | None = None
+
+    @property
+    def range_left(self) -> Step | None:
+        return self._waiting[0] if self._waiting else self._narrowed
 
     def values(self, revision: Revision) -> Results | None:
         if revision not in self._values:
@@ -46,7 +52,19 @@ class CommitSearch:
             if revision in values
         )
 
-    def steps(self, first: str, last: Revision = None) -> Iterator[Step]:
+    def lasting_steps(self, first: str) -> Iterator[Step]:
+        """Without those that were taken back, so that the result returned to a value that it had before."""
+        waiting = self._waiting
+        for step in self._steps(first, None):
+            waiting.append(step)
+            returned = (place for place, one in enumerate(waiting) if self._agree(one.before, step.after))
+            del waiting[next(returned, len(waiting)) :]
+        self._narrowed = None
+        while waiting:
+            yield waiting[0]
+            del waiting[0]
+
+    def _steps(self, first: str, last: Revision) -> Iterator[Step]:
         """The oldest first. Both ends must run."""
         row, start = self._row(first, last), 0
         while not self._agree(row[start], last):
@@ -56,9 +74,7 @@ class CommitSearch:
                 continue
             if not self._agree(step.after, last):
                 self._trials.check_that_it_repeats(self._trees.at(step.after))
-            self.range_left = step
             yield from self._steps_of_merged_branch(step) or [step]
-        self.range_left = None
 
     def _row(self, first: str, last: Revision) -> list[Revision]:
         commits = self._history.line_between(first, last or self._trees.head)
@@ -73,7 +89,7 @@ class CommitSearch:
         high = next(place for place in known if not self._agree(row[start], row[place]))
         low = max(place for place in known if place < high)
         self._trials.session.expect(math.ceil(math.log2(high - low)) + RUNS_AFTER_THE_COMMIT)
-        self.range_left = Step(str(row[low]), row[high])
+        self._narrowed = Step(str(row[low]), row[high])
         failures = 0
 
         def has_moved(offset: int) -> bool | None:
@@ -82,11 +98,11 @@ class CommitSearch:
             if self.values(revision) is None:
                 failures += 1
                 return None if failures <= _MOST_STEPPED_OVER else True
-            assert self.range_left is not None
+            assert self._narrowed is not None
             if self._agree(row[start], revision):
-                self.range_left = self.range_left._replace(before=str(revision))
+                self._narrowed = self._narrowed._replace(before=str(revision))
                 return False
-            self.range_left = self.range_left._replace(after=revision)
+            self._narrowed = self._narrowed._replace(after=revision)
             return True
 
         found = boundary(high - low, has_moved)
@@ -105,7 +121,7 @@ class CommitSearch:
             base = self._history.merge_base(step.before, parent)
             if base is None or len(self._row(base, parent)) <= 2:
                 continue
-            if self.values(base) and self.values(parent) and (steps := list(self.steps(base, parent))):
+            if self.values(base) and self.values(parent) and (steps := list(self._steps(base, parent))):
                 return steps
         return []
 

@@ -215,7 +215,7 @@ def _old_tokens(difference: Difference, text: TokenText, span: range) -> list[To
     fitted = []
     for token in tokens:
         if token.key == LINE_START:
-            fitted.append(token._replace(depth=max(0, token.depth + deeper), gap="\n"))
+            fitted.append(token._replace(depth=max(0, token.depth + deeper), text="", gap="\n"))
         else:
             # The brackets that allowed a line break here may be gone.
             fitted.append(token._replace(gap=" ") if "\n" in token.gap else token)

@@ -1,11 +1,13 @@
 """The earlier state that today is compared with, and the first run of it."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from mlrepromutate.engine.scenario import Run
+from mlrepromutate.engine.search import smallest_set
 from mlrepromutate.execution.environments import activated
 from mlrepromutate.execution.resolving.interpreter import Interpreter
 from mlrepromutate.explanation.trees import Trees
@@ -15,7 +17,6 @@ from mlrepromutate.model.text import one_line, some_of
 from mlrepromutate.results.compare import Expectation
 from mlrepromutate.results.logs import end_of_output
 from mlrepromutate.sources.history import GitHistory, Tree, Unavailable
-from mlrepromutate.sources.listing import suffix_of
 
 _MANIFESTS = ("requirements", "environment.y", "uv.lock", "poetry.lock", "Pipfile", "pixi.lock")
 
@@ -44,26 +45,42 @@ def commit_named(history: GitHistory, name: str) -> str:
 
 
 def run_commit(trials: TreeTrials, trees: Trees, commit: str) -> Run:
-    """If it fails, it is tried again with the inputs that git did not hold then."""
+    """If it fails, it gets those of today's files that it lacks and needs, such as an untracked script."""
+    runs: dict[frozenset[str], Run] = {}
+
+    def run_with(paths: Collection[str]) -> Run:
+        if frozenset(paths) not in runs:
+            tree = trees.at(commit) | {path: trees.today[path] for path in paths}
+            runs[frozenset(paths)] = trials.run(tree, "earlier", is_patient=True)
+        return runs[frozenset(paths)]
+
+    def passes_with(bundles: list[list[str]]) -> bool:
+        return run_with([path for bundle in bundles for path in bundle]).passed
+
     try:
-        run = trials.run(trees.at(commit), "earlier", is_patient=True)
-        if not run.passed and (inputs := later_inputs(trials, trees, commit)):
-            trees.fill_in(inputs)
-            run = trials.run(trees.at(commit), "earlier", is_patient=True)
-            if run.passed:
-                listed = some_of(inputs, 3)
-                trials.session.warn(
-                    f"Commit {commit[:7]} lacks {listed} and needs it, so it ran with today's."
-                )
+        bundles = [] if run_with(()).passed else _bundled(later_files(trials, trees, commit), trees)
+        if not (bundles and passes_with(bundles)):
+            return run_with([path for bundle in bundles for path in bundle])
+        needed = [path for bundle in smallest_set(bundles, passes_with) for path in bundle]
     except Unavailable as error:
         raise MLReproMutateError(f"Commit {commit[:7]} cannot be run: {error}.") from None
-    return run
+    trees.fill_in(needed)
+    trials.session.warn(f"Commit {commit[:7]} lacks {some_of(needed, 3)}, so it ran with today's.")
+    return run_with(needed)
 
 
-def later_inputs(trials: TreeTrials, trees: Trees, commit: str) -> list[str]:
-    """The data and settings that today's command reads, and that the commit does not have."""
-    read = trials.baseline.shown.trace.read & (trees.today.keys() - trees.at(commit).keys())
-    return sorted(path for path in read if suffix_of(path) not in (".py", ".ipynb"))
+def later_files(trials: TreeTrials, trees: Trees, commit: str) -> list[str]:
+    """Those that today's command runs or reads, and that the commit does not have."""
+    trace = trials.baseline.shown.trace
+    return sorted((trace.read | trace.executed) & (trees.today.keys() - trees.at(commit).keys()))
+
+
+def _bundled(paths: list[str], trees: Trees) -> list[list[str]]:
+    """The files of a folder go together, as those of a data set do. Untracked ones come first."""
+    by_folder = defaultdict(list)
+    for path in sorted(paths, key=lambda path: path in trees.at(trees.head)):
+        by_folder[os.path.dirname(path) or path].append(path)
+    return list(by_folder.values())
 
 
 def run_environment(trials: TreeTrials, tree: Tree, python: Interpreter) -> Run:

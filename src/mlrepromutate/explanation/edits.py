@@ -36,7 +36,7 @@ class EditSearch:
 
     def search(self) -> None:
         suspects = []
-        for step in self.commits.steps(self._since):
+        for step in self.commits.lasting_steps(self._since):
             if differences := needed_differences(self._trials, *map(self._trees.at, step)):
                 suspects.append(_Suspect(step, differences))
                 # These stand in the answer if the search is ended early.

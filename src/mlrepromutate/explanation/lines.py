@@ -20,6 +20,7 @@ from mlrepromutate.sources.history import Tree
 # A rewritten program or a data set with new values in every row is not worth taking apart any further.
 _MOST_RUNS_FOR_A_SET = 40
 _MOST_TRIED_ALONE = 12
+_MOST_PIECES_AT_ONCE = 6
 _WEIGHT_OF_UNREAD_FILES = 0.05
 _DEFINITIONS = {"import", "from", "def", "class", "@", "async"}
 
@@ -43,10 +44,8 @@ def needed_differences(trials: TreeTrials, before: Tree, after: Tree) -> list[Di
     for file in dict.fromkeys(difference.file for difference in needed):
         pieces, others = in_pieces(file), [one for one in needed if one.file != file]
         if pieces and pieces != as_a_whole(file):
-            found = search.smallest(_bundles(pieces), others)
             # Where even all pieces do not do it, a comment or the layout matters, and the file stays whole.
-            if found != []:
-                needed = others + (pieces if found is None else found)
+            needed = others + (search.among_pieces(pieces, others) or as_a_whole(file))
     return search.without_passengers(needed)
 
 
@@ -97,6 +96,15 @@ class _LineSearch:
         except _TooManyRuns:
             return None
 
+    def among_pieces(self, pieces: Bundle, besides: Bundle) -> list[Difference]:
+        """Many pieces are first tried by function, since those of one function often need each other."""
+        functions = _by_function(pieces)
+        if len(pieces) > _MOST_PIECES_AT_ONCE and len(functions) > 1:
+            found = self.smallest(functions, besides)
+            pieces = pieces if found is None else [piece for piece in pieces if piece in found]
+        found = self.smallest(_bundles(pieces), besides)
+        return pieces if found is None else found
+
     def without_passengers(self, needed: list[Difference]) -> list[Difference]:
         """Some were undone only to let the others run, as a new name is. The cause may run without them."""
         moving: list[Difference] = []
@@ -129,6 +137,18 @@ def _bundles(pieces: list[Difference]) -> list[Bundle]:
     added = [bundle for bundle in bundles if bundle[0].keys[1] and not bundle[0].keys[0]]
     replaced = [bundle for bundle in bundles if all(bundle[0].keys)]
     return [*removed, *replaced, *reversed(added)]
+
+
+def _by_function(pieces: Bundle) -> list[Bundle]:
+    by_function = defaultdict(list)
+    for piece in pieces:
+        if piece.splice is None:
+            by_function[-2].append(piece)
+        else:
+            # What was removed belongs with the statement before it.
+            place = piece.splice.new.start - (not piece.splice.new)
+            by_function[piece.texts.new.function_at(place)].append(piece)
+    return list(by_function.values())
 
 
 def _is_in_a_definition(difference: Difference) -> bool:

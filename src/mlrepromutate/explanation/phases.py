@@ -16,7 +16,7 @@ from mlrepromutate.explanation.claims import ClaimFinder
 from mlrepromutate.explanation.earlier import (
     EarlierState,
     failure,
-    later_inputs,
+    later_files,
     not_brought_back,
     run_commit,
     run_environment,
@@ -126,7 +126,7 @@ class _Inquiry:
         self._known = structs.replace(self._known, earlier=f"the claim {claim.name}={claim}", followed=name)
         self._session.speed_up(_RUNS_OF_A_SEARCH)
         self._claim = ClaimFinder(trials, trees, claim)
-        trees.fill_in(set(later_inputs(trials, trees, trees.head)))
+        trees.fill_in(later_files(trials, trees, trees.head))
         self._claim.search()
         found = self._claim.outcome()
         if not found.is_found and trees.history.is_shallow:

@@ -76,6 +76,10 @@ class TokenText:
     def lines(self) -> list[str]:
         return self.text.split("\n")
 
+    @cached_property
+    def _indent_step(self) -> str:
+        return next((token.text for token in self.tokens if token.depth == 1), "    ")
+
     def keys(self, span: range) -> tuple[str, ...]:
         return tuple(token.key for token in self.tokens[span.start : span.stop])
 
@@ -84,6 +88,23 @@ class TokenText:
 
     def depth_at(self, index: int) -> int:
         return self.tokens[self.statement_at(index).start].depth if self.tokens else 0
+
+    def function_at(self, index: int) -> int:
+        """The first token of the innermost function around this token, or else -1."""
+        statement = bisect_right(self.statements, index, key=lambda one: one.start) - 1
+        return self._functions[statement] if self.is_python and statement >= 0 else -1
+
+    @cached_property
+    def _functions(self) -> list[int]:
+        functions, around = [], list[int]()
+        for statement in self.statements:
+            around = [
+                start for start in around if self.tokens[start].depth < self.tokens[statement.start].depth
+            ]
+            if "def" in self.keys(statement[1:3]):
+                around.append(statement.start)
+            functions.append(around[-1] if around else -1)
+        return functions
 
     def line_of(self, index: int) -> int:
         """Past the last token, that one's line."""
@@ -99,12 +120,12 @@ class TokenText:
 
     def content_with(self, tokens: Sequence[Token]) -> bytes:
         """The file as it would be with these tokens in place of its own."""
-        depth_one = (token.text for token in self.tokens if token.key == LINE_START and token.depth == 1)
-        indent = next(depth_one, "    ")
-        pieces = []
+        pieces, indents = [], [""]
         for token in tokens:
-            is_indentation = self.is_python and token.key == LINE_START
-            pieces += [token.gap, indent * token.depth if is_indentation else token.text]
+            if self.is_python and token.key == LINE_START:
+                indents = _indents_at(token, indents, self._indent_step)
+                token = token._replace(text=indents[-1])
+            pieces += [token.gap, token.text]
         text = "".join(pieces).removeprefix("\n") + "\n" * self.text.endswith("\n")
         if self.notebook:
             return json.dumps({**self.notebook, "cells": list(_cells_in(text, self.notebook))}).encode()
@@ -116,6 +137,14 @@ def token_text(path: str, content: bytes) -> TokenText | None:
     if len(content) > _MOST_BYTES or b"\0" in content:
         return None
     return TokenText(path, content.decode(errors="surrogateescape"))
+
+
+def _indents_at(line_start: Token, indents: list[str], step: str) -> list[str]:
+    """The indentation of each open block. The first line of a block decides it, if that fits."""
+    if line_start.depth < len(indents):
+        return indents[: line_start.depth + 1]
+    fits = line_start.text.startswith(indents[-1]) and line_start.text != indents[-1]
+    return [*indents, line_start.text if fits else indents[-1] + step]
 
 
 def _plain_tokens(text: str, splits_words: bool) -> Iterator[Token]:
@@ -155,11 +184,13 @@ def _key_of(word: str) -> str:
 def _without_trailing_commas(tokens: list[Token]) -> list[Token]:
     """A formatter adds one where it gives the closing bracket a line of its own. `(x,)` needs its comma."""
     kept: list[Token] = []
-    has_comma = [False]
+    has_comma, left_out = [False], ""
     for token, following in zip(tokens, [*tokens[1:], None], strict=False):
         is_trailing = token.key == "," and following and following.nesting < 0 and "\n" in following.gap
         if is_trailing and has_comma[-1]:
+            left_out = token.gap + token.text
             continue
+        token, left_out = token._replace(gap=left_out + token.gap), ""
         kept.append(token)
         if token.nesting > 0:
             has_comma.append(False)
