@@ -5,8 +5,7 @@ import json
 import pytest
 from support import SEEDED
 
-from mlrepromutate.guard.circumstances import differences
-from mlrepromutate.guard.guard_file import Circumstances
+from mlrepromutate.engine.circumstances import Circumstances, differences
 from mlrepromutate.model.guard import CheckedGuard, GuardCheck
 from mlrepromutate.model.report import Change
 from mlrepromutate.reports.guard_text import check_lines

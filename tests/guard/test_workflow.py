@@ -13,8 +13,9 @@ from support import TOOL
 from uv import find_uv_bin
 from wheels import BACKEND, OFFLINE, write_wheel
 
-from mlrepromutate.guard.guard_file import Circumstances, Guard
-from mlrepromutate.guard.origins import package_origins
+from mlrepromutate.engine.circumstances import Circumstances
+from mlrepromutate.engine.origins import package_origins
+from mlrepromutate.guard.guard_file import Guard
 from mlrepromutate.guard.workflow import WORKFLOW_FILE, workflow_for
 from mlrepromutate.model.errors import MLReproMutateError
 

@@ -9,7 +9,8 @@ import pytest
 import yaml
 from support import REPOSITORY, SEEDED
 
-from mlrepromutate.guard.guard_file import Circumstances, Guard
+from mlrepromutate.engine.circumstances import Circumstances
+from mlrepromutate.guard.guard_file import Guard
 from mlrepromutate.guard.workflow import workflow_for
 
 ACTION = yaml.safe_load((REPOSITORY / "action.yml").read_text())

@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from msgspec import structs
@@ -11,21 +12,30 @@ from msgspec import structs
 from mlrepromutate.api.asking import ask
 from mlrepromutate.api.opening import OpenedProject, open_project
 from mlrepromutate.engine.baseline import plain_scenario
+from mlrepromutate.engine.circumstances import circumstances_of, differences
+from mlrepromutate.engine.session import Session
 from mlrepromutate.execution.command import is_guard_check
 from mlrepromutate.execution.resolving.interpreter import Interpreter, find_interpreter
 from mlrepromutate.execution.stopping import stop_on_signals
 from mlrepromutate.explanation.claims import stated_number
 from mlrepromutate.explanation.earlier import EarlierState, commit_named
+from mlrepromutate.explanation.machines import SavedRun, compare_machines, saved_run
 from mlrepromutate.explanation.phases import explain
-from mlrepromutate.guard.circumstances import circumstances_of, differences
 from mlrepromutate.guard.guard_file import Guard, load_guards
 from mlrepromutate.guard.portable import with_root
 from mlrepromutate.guard.recorded_commit import recorded_commit
 from mlrepromutate.model.errors import MLReproMutateError
 from mlrepromutate.model.events import Listener
 from mlrepromutate.model.options import DEFAULT_GUARD, WHY, WhySettings
-from mlrepromutate.model.text import some_of
+from mlrepromutate.model.text import one_line, some_of
 from mlrepromutate.model.why import Why
+from mlrepromutate.reports.storage import (
+    check_output,
+    check_replaceable,
+    parse_versioned,
+    read_answer,
+    write_json,
+)
 from mlrepromutate.results.claims import StatedNumber
 from mlrepromutate.sources.history import GitHistory, history_of
 
@@ -51,13 +61,54 @@ def why(project: str | os.PathLike[str], given: Mapping[str, Any], listener: Lis
         name = _name_of_guard(opened, guards)
         guard = guards[name]
         opened = _with_options_of(guard, opened, keeps_command=bool(given.get("command")))
+    if settings.against:
+        return _against(opened, Path(settings.against), listener)
     opened = opened.with_checked_experiment()
+    if settings.save:
+        return _save(opened, Path(settings.save), listener)
     plain = plain_scenario(opened.options)
     if guard:
         plain = replace(plain, rules=structs.replace(plain.rules, appended_files=guard.appended_files))
     empty = Why(command=opened.options.command or "")
     earlier = _state_of_guard(opened, name, guard) if guard and compares_with_guard else _named_state(opened)
     return ask(opened, listener, lambda session: explain(session, earlier), empty, plain=plain)
+
+
+def _save(opened: OpenedProject[WhySettings], file: Path, listener: Listener) -> Why:
+    check_output(file, "--save", opened.inputs())
+    check_replaceable(file, "--save", b'"why-run"')
+    empty = Why(command=opened.options.command or "")
+
+    def question(session: Session) -> Why:
+        write_json(session.job.secrets.hide_in(saved_run(session)), file)
+        return structs.replace(empty, saved=str(file), runs=session.runs_made)
+
+    _refuse_as_json_out(opened, file)
+    return ask(opened, listener, question, empty)
+
+
+def _against(opened: OpenedProject[WhySettings], file: Path, listener: Listener) -> Why:
+    stored = read_answer(file)
+    if stored.kind != "why-run":
+        raise MLReproMutateError(f"--against: {file} was not written by `mlrepromutate why --save`")
+    theirs = stored.parse(lambda fields: parse_versioned(fields, SavedRun))
+    options = opened.options
+    if options.command is None:
+        # The file comes from someone else, so what it names is never run.
+        raise MLReproMutateError(f"--command is needed; the other machine ran: {one_line(theirs.command)}")
+    opened = opened.with_options(
+        result=options.result or theirs.result, for_seconds=options.for_seconds or theirs.for_seconds
+    ).with_checked_experiment()
+    _refuse_as_json_out(opened, file)
+    empty = Why(command=opened.options.command or "")
+    return ask(
+        opened, listener, lambda session: compare_machines(session, theirs, f"the run in {file}"), empty
+    )
+
+
+def _refuse_as_json_out(opened: OpenedProject[WhySettings], file: Path) -> None:
+    if opened.options.json_out and Path(opened.options.json_out).resolve() == file.resolve():
+        raise MLReproMutateError(f"--json-out: {file} is the stored run, which would be lost")
 
 
 def _name_of_guard(opened: OpenedProject[WhySettings], guards: Mapping[str, Guard]) -> str:

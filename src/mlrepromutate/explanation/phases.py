@@ -41,11 +41,12 @@ from mlrepromutate.results.claims import StatedNumber, result_named
 from mlrepromutate.results.readings import Results
 from mlrepromutate.sources.history import GitHistory
 
+_USUAL_RUNS = 20
 _RUNS_OF_A_SEARCH = 15
 
 
 def explain(session: Session, earlier: EarlierState | StatedNumber) -> Why:
-    baseline = baseline_of_today(session)
+    baseline = baseline_of_today(session, _USUAL_RUNS)
     try:
         return _explain(session, baseline, earlier)
     except DoesNotRepeat:

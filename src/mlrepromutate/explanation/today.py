@@ -11,12 +11,10 @@ from mlrepromutate.model.text import some_of
 from mlrepromutate.results.logs import end_of_output
 from mlrepromutate.sources.history import GitHistory, missing_parts
 
-_EXPECTED_RUNS = 20
 
-
-def baseline_of_today(session: Session) -> Baseline:
+def baseline_of_today(session: Session, expected_runs: int) -> Baseline:
     """Raises where the command fails, or gives no result that holds still."""
-    session.expect(_EXPECTED_RUNS)
+    session.expect(expected_runs)
     baseline = session.steady_baseline
     if baseline.failure:
         run, history = baseline.shown, GitHistory(session.root)

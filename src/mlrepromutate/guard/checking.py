@@ -7,11 +7,11 @@ from pathlib import Path
 from msgspec import structs
 
 from mlrepromutate.engine.baseline import start_of, unbuffered
+from mlrepromutate.engine.circumstances import circumstances_of, differences
 from mlrepromutate.engine.scenario import Ending, Run, Scenario
 from mlrepromutate.engine.session import Session
 from mlrepromutate.execution.command import GUARDED_VARIABLE, checked_command
 from mlrepromutate.execution.shell import only_call
-from mlrepromutate.guard.circumstances import circumstances_of, differences
 from mlrepromutate.guard.guard_file import Guard, load_guards
 from mlrepromutate.guard.old_formats import OldExpectation
 from mlrepromutate.guard.portable import with_root

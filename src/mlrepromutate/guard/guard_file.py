@@ -6,6 +6,7 @@ from typing import Annotated
 
 import msgspec
 
+from mlrepromutate.engine.circumstances import Circumstances
 from mlrepromutate.guard.old_formats import old_expectation
 from mlrepromutate.model.errors import MLReproMutateError
 from mlrepromutate.results.compare import Expectation, Tolerance
@@ -16,24 +17,6 @@ from mlrepromutate.workspace.atomic import write_atomically
 from mlrepromutate.workspace.folder_locks import locked
 
 FORMAT_VERSION = 3
-
-
-class Circumstances(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """What a run depended on. They explain a failed check, and never fail one."""
-
-    # The commit that was checked out. The code may have had further changes.
-    commit: str | None = None
-    python: str | None = None
-    processor: str | None = None
-    gpu: str | None = None
-    threads: int | None = None
-    packages: dict[str, str] = {}
-    # Of the packages that are not from the index; see guard/origins.py. Older releases did not record them.
-    origins: dict[str, str] | None = None
-    # The digest of each file that it ran or read.
-    files: dict[str, str] = {}
-    # The environment variables that its code read; see guard/circumstances.py for what stands for a value.
-    variables: dict[str, str] = {}
 
 
 class Guard(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from mlrepromutate.guard.origins import CONDA, EDITABLE, UNKNOWN
+from mlrepromutate.engine.origins import CONDA, EDITABLE, UNKNOWN
 from mlrepromutate.guard.portable import PLACEHOLDER
 from mlrepromutate.model.errors import MLReproMutateError
 from mlrepromutate.sources.decoding import decode

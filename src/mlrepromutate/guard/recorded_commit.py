@@ -16,8 +16,8 @@ _MOST_COMMITS_COMPARED = 200
 def recorded_commit(history: GitHistory, name: str, guard: Guard) -> str | None:
     """The one that brought these results. None without git.
 
-    A guard may be committed together with a later edit, or not at all. Then it is the latest commit before
-    that whose files have the recorded digests.
+    A guard may be committed together with a later edit, or not at all. Then it is an earlier commit
+    whose files have the recorded digests.
     """
     brought = history.commit_named("HEAD")
     if brought is None:
@@ -29,7 +29,9 @@ def recorded_commit(history: GitHistory, name: str, guard: Guard) -> str | None:
     digests = guard.recorded_with.files
     before = history.touching(history.main_line(brought), digests)[-_MOST_COMMITS_COMPARED:]
     tracked = {path: digests[path] for path in digests.keys() & history.tree(brought).keys()}
-    matching = (commit for commit in [brought, *reversed(before)] if _has(history.tree(commit), tracked))
+    checked_out = history.commit_named(guard.recorded_with.commit or brought) or brought
+    likeliest = [brought, checked_out, *reversed(before)]
+    matching = (commit for commit in likeliest if _has(history.tree(commit), tracked))
     return next(matching, brought)
 
 

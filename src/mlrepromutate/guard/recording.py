@@ -8,12 +8,12 @@ from msgspec import structs
 
 from mlrepromutate.engine import machines
 from mlrepromutate.engine.baseline import Baseline
+from mlrepromutate.engine.circumstances import VariableListing, circumstances_of
 from mlrepromutate.engine.saved_state import left_for_the_next_run, warn_of_saved_state
 from mlrepromutate.engine.scenario import Run, Scenario
 from mlrepromutate.engine.session import Session
 from mlrepromutate.execution.command import GUARDED_VARIABLE
 from mlrepromutate.guard.caches import caches_of
-from mlrepromutate.guard.circumstances import VariableListing, circumstances_of
 from mlrepromutate.guard.drift import KeptResults, could_catch_a_change, select_results
 from mlrepromutate.guard.guard_file import FORMAT_VERSION, Guard, load_guards, save_guard
 from mlrepromutate.guard.old_formats import renewed

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import yaml
 
+from mlrepromutate.engine.origins import EDITABLE, package_origins
 from mlrepromutate.guard.guard_file import Guard, load_guards
 from mlrepromutate.guard.installation import Installation, Step, is_in_git
-from mlrepromutate.guard.origins import EDITABLE, package_origins
 from mlrepromutate.model.errors import MLReproMutateError
 from mlrepromutate.model.text import one_line, some_of
 from mlrepromutate.sources.git import git_output, repository_top

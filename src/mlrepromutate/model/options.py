@@ -174,6 +174,8 @@ class WhySettings(Settings, frozen=True, kw_only=True):
     since: Annotated[str | None, Flag("Compare with the files of this commit.", "GIT_REF")] = None
     claim: Annotated[str | None, Flag("Compare with the latest commit that gives this.", "NAME=VALUE")] = None
     old_python: Annotated[str | None, Flag("Compare with the packages of this environment.", "PATH")] = None
+    against: Annotated[str | None, Flag("Compare with a run that --save stored elsewhere.", "FILE")] = None
+    save: Annotated[str | None, Flag("Store this machine's run, without data, for --against.", "FILE")] = None
     name: Annotated[str | None, Flag("Compare with this guard, where there are several.", "NAME")] = None
 
     def __post_init__(self) -> None:

@@ -14,6 +14,8 @@ _MOST_ELEMENTS = 50_000
 _DEEPEST = 3
 # Temporary names differ in every run.
 _RANDOM_NAME = re.compile(r"/tmp|mlrepromutate|\btmp\w{8}\b|[0-9a-f]{8}-[0-9a-f]{4}-|\b[0-9a-f]{32}\b| at 0x")
+# The project and the home folder lie elsewhere on another machine.
+_OWN_FOLDERS = [folder for folder in (os.getcwd(), os.path.expanduser("~")) if len(folder) > 1]
 
 
 def digest(value: Any) -> int:
@@ -49,6 +51,8 @@ def _described(value: Any, depth: int) -> str:
 
 
 def _without_names(text: str) -> str:
+    for folder in _OWN_FOLDERS:
+        text = text.replace(folder, "~")
     return "" if _RANDOM_NAME.search(text) else text
 
 

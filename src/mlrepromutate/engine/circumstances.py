@@ -6,12 +6,13 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from msgspec import Struct
+
 from mlrepromutate.engine.machines import processor_name, usual_threads
+from mlrepromutate.engine.origins import package_origins
 from mlrepromutate.engine.packages import imported_packages
 from mlrepromutate.engine.scenario import Part, Run
 from mlrepromutate.execution.trace import Record
-from mlrepromutate.guard.guard_file import Circumstances
-from mlrepromutate.guard.origins import package_origins
 from mlrepromutate.model.text import some_of
 from mlrepromutate.results.paths import GUARD_FILE
 from mlrepromutate.sources.git import git_output
@@ -24,6 +25,24 @@ _MOST_DIGESTED_BYTES = 200_000_000
 _MOST_VARIABLES = 100
 _UNSET, _DIGEST = "(unset)", "digest:"
 _HARMLESS_VALUE = re.compile(r"(?i)-?\d{0,6}(\.\d{1,8})?(e-?\d+)?|true|false|yes|no|on|off")
+
+
+class Circumstances(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What a run depended on. They explain a failed check, and never fail one."""
+
+    # The commit that was checked out. The code may have had further changes.
+    commit: str | None = None
+    python: str | None = None
+    processor: str | None = None
+    gpu: str | None = None
+    threads: int | None = None
+    packages: dict[str, str] = {}
+    # Of the packages that are not from the index; see engine/origins.py. Older releases did not record them.
+    origins: dict[str, str] | None = None
+    # The digest of each file that it ran or read.
+    files: dict[str, str] = {}
+    # The environment variables that its code read; see `_standing_for` for what stands for a value.
+    variables: dict[str, str] = {}
 
 
 class VariableListing(Part, frozen=True):
