@@ -80,10 +80,10 @@ def prove(project, files, setup, command):
         "MAMBA_ROOT_PREFIX": str(project.elsewhere / "mamba"),
     }
     project.env["PATH"] = f"{Path(find_uv_bin()).parent}:{project.env['PATH']}"
-    project.write({"train.py": TRAIN, ".gitignore": ".venv\nenv\n__pycache__\n", **files}).commit()
+    project.write({"train.py": TRAIN, ".gitignore": "env\n__pycache__\n", **files}).commit()
     record = f"{TOOL} guard record -c '{command}' && {TOOL} guard workflow && {COMMIT}"
     done = project.shell(f"{setup} && {record}")
-    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.returncode == 0 and "Running without" not in done.stdout, done.stdout + done.stderr
     assert "hold" in run_workflow(project)
     return (project.root / WORKFLOW_FILE).read_text()
 
@@ -151,6 +151,11 @@ def test_a_library_from_git_and_a_submodule(project):
     )
     train = "import study\nprint('rate:', open('data/rate.txt').read())\n"
     assert "git+file:" in prove(project, {"train.py": train}, setup, ".venv/bin/python train.py")
+
+
+def test_uv_installs_nothing_in_either_sandbox(project, sandbox):
+    project.write({".venv/pyvenv.cfg": ""})
+    assert project.run_once("echo $UV_NO_SYNC").execution.stdout.strip() == "1"
 
 
 def workflow(project, command="python a.py", **recorded):

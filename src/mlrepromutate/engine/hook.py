@@ -147,8 +147,8 @@ class Hook:
         if scenario.hash_seed is not None or not variables.get("PYTHONHASHSEED", "").isdigit():
             # By the leading zeros, the probe can tell this seed from one that the command sets.
             variables["PYTHONHASHSEED"] = f"00{scenario.hash_seed or USUAL_HASH_SEED}"
-        if ".venv" in self._workspace.not_copied:
-            # `uv run` would install the sandbox's copy into the project's own environment.
+        if not self._workspace.is_in_place and (self._workspace.project / ".venv").is_dir():
+            # `uv run` would install the project again in each run, and print counts that pass for results.
             variables.setdefault("UV_NO_SYNC", "1")
         if self._shims.exists():
             variables["PATH"] = os.pathsep.join([str(self._shims), variables.get("PATH", os.defpath)])

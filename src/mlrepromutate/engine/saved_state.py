@@ -41,7 +41,9 @@ def may_be_computed(root: Path, first: Run, last: Run) -> list[str]:
         path
         for path in untracked_among(root, read) | unseen
         if not (path.startswith("..") or "site-packages/" in path or path in last.written)
-        and not (is_tool_cache(path) or is_environment(root / path))
+        and not is_tool_cache(path)
+        # uv's environments ignore their own files, so git lists those one by one.
+        and not (is_environment(root / path) or is_environment((root / path).parent))
     ]
     if listed is None:
         # Without git, every input would be a suspect.
