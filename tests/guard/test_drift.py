@@ -50,3 +50,9 @@ def test_a_guard_of_constants_alone_could_catch_nothing(kept, lost, is_useful):
 def test_a_small_result_that_drifts_may_move_as_a_float_near_one_does(value, tolerance):
     here = {"policy loss": value}
     assert select_results([here, here], [{"policy loss": value + 1e-8}]).drift == {"policy loss": tolerance}
+
+
+def test_a_rank_metric_may_jump_by_a_few_swaps_on_a_machine_that_was_not_imitated():
+    here = {"test ROC score": 0.6863021146, "loss": 0.6863021146}
+    assert select_results([here, here], [here]).drift == {"test ROC score": 3.4e-5}
+    assert select_results([here, here], []).drift == {}

@@ -18,6 +18,7 @@ def printed(stdout, stderr=""):
     ("text", "expected"),
     [
         ("accuracy: 0.93", {"accuracy": 0.93}),
+        ("AUC: 0.97 (+/- 0.07) [KNN]", {"AUC [KNN]": 0.97, "AUC ± [KNN]": 0.07}),
         ("Accuracy = 93.5%", {"Accuracy": 93.5}),
         ("loss -1.5e-3 n 12,000", {"loss": -0.0015, "n": 12000}),
         ("The geometric mean is 0.940", {"geometric mean": 0.94}),

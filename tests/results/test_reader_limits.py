@@ -1,5 +1,7 @@
 """Output that is long, odd or random: it is read whole, or the reader says what it left out."""
 
+import json
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -96,3 +98,15 @@ def test_the_start_and_the_end_of_a_huge_output_are_read(project):
     run = project.write({"a.py": script}).run_once("python a.py")
     assert run.results.values == {"first": 1, "last": 2}
     assert run.execution.stdout.endswith("last: 2\n") and "printed more than 8 MB" in run.results.unread[0]
+
+
+def test_a_bare_value_in_a_notebook_is_named_by_its_cell(tmp_path):
+    def cell(source, shown):
+        return {
+            "source": source,
+            "outputs": [{"output_type": "execute_result", "data": {"text/plain": shown}}],
+        }
+
+    cells = [cell("f1 = 0.5\nf1", "0.5"), cell("clf.score(X[:10], y)", "np.float64(0.9)"), cell("1 + 1", "2")]
+    values = read_file(tmp_path, "a.ipynb", json.dumps({"cells": cells}))
+    assert values == {"a.ipynb: f1": 0.5, "a.ipynb: clf.score": 0.9, "a.ipynb": 2}

@@ -8,10 +8,12 @@ from mlrepromutate.model.report import Value
 from mlrepromutate.results.compare import GENEROSITY, ROUNDING, agreement_of, last_digit
 from mlrepromutate.results.ranking import array_of, is_echo
 from mlrepromutate.results.readings import Results, has_many_digits, is_hash, is_summary, series_of
-from mlrepromutate.results.vocabulary import names_a_metric
+from mlrepromutate.results.vocabulary import names_a_metric, names_a_rank_metric
 
 # A small result is often a difference of 32-bit floats near 1, and so may drift as far as those do.
 _ROUNDING_NEAR_ONE = 1e-6
+# Rounding may swap two nearly equal scores on one processor and on no other, and a rank metric then jumps.
+_A_FEW_SWAPS = 5e-5
 
 
 class KeptResults(NamedTuple):
@@ -28,6 +30,9 @@ def select_results(repeats: Sequence[Results], machines: Sequence[Results]) -> K
     others = [*repeats[1:], *machines]
     seen = {name: _largest_move(value, [run.get(name) for run in others]) for name, value in stable.items()}
     drift = _tolerances(stable, {name: move for name, move in seen.items() if move is not None})
+    for name, value in stable.items() if machines else ():
+        if isinstance(value, float) and has_many_digits(value) and names_a_rank_metric(series_of(name)):
+            drift[name] = max(drift.get(name, 0), float(f"{_A_FEW_SWAPS * abs(value):.2g}"))
     has_drifted = any(seen.values())
 
     def is_portable(name: str, value: Value) -> bool:

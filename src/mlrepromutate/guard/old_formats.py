@@ -131,7 +131,10 @@ class _Matching:
         stored_repeats = [one for one in self._stored.values if _without_repeat(one) == base]
         if len(repeats) > len(stored_repeats) or any(" (stderr)" in one for one in repeats):
             yield from repeats[_repeat_number(name) - 1 :]
-        if renamed not in self._now:
+        if _file_of(renamed).endswith(".ipynb"):
+            # A cell's bare value was numbered, and is named by the cell's code today.
+            yield from (one for one in self._now if _file_of(one) == _file_of(renamed))
+        elif renamed not in self._now:
             # The name itself changed, as where a table's header is now read otherwise.
             yield from (
                 one

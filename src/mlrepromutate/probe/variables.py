@@ -35,7 +35,9 @@ def install(context: Context, _settings: object) -> None:
                 return look_up(self, name)
             frame = frame.f_back
         is_one_name = isinstance(name, str) and (frame.f_code, frame.f_lasti) not in copying
-        if is_one_name and context.own(frame.f_code.co_filename) is not None:
+        # The cells of a notebook are in no file of the project.
+        is_own = frame.f_globals.get("__name__") == "__main__" or context.own(frame.f_code.co_filename)
+        if is_one_name and is_own:
             context.log("variable", name)
         return look_up(self, name)
 

@@ -12,7 +12,8 @@ from mlrepromutate.model.text import count_of, one_line, printable, some_of
 from mlrepromutate.reports.markup import aligned
 from mlrepromutate.results.headline import final_names, headline, spoken_names, without_copies
 from mlrepromutate.results.ranking import array_of, is_echo, most_telling_first
-from mlrepromutate.results.readings import Results, is_hash, is_on_a_curve, is_summary, series_of
+from mlrepromutate.results.readings import NOT_FINITE, Results, is_hash, is_on_a_curve, is_summary, series_of
+from mlrepromutate.results.vocabulary import names_a_metric
 
 _MOST_ROWS = 10
 
@@ -107,6 +108,9 @@ def _claim_line(claim: CheckedClaim) -> str:
 def _recorded_table(guard: GuardRecording) -> Iterator[str]:
     sizes = Counter(map(_row_key, guard.results))
     shown = _leading(final_names(guard.results), guard.results)
+    if any(map(names_a_metric, shown)):
+        # Beside a metric, whole numbers and words are most often settings and sizes.
+        shown = [name for name in shown if names_a_metric(name) or _is_measured(name, guard.results[name])]
     rows: list[tuple[str, ...]] = []
     for name, spoken in spoken_names(shown).items():
         size = sizes[_row_key(name)]
@@ -175,6 +179,10 @@ def _shown(value: Value) -> str:
     if value is None:
         return "(gone)"
     return f"{value:.9g}" if isinstance(value, float) else one_line(str(value), 40)
+
+
+def _is_measured(name: str, value: Value) -> bool:
+    return isinstance(value, float) or value in NOT_FINITE or array_of(name) is not None
 
 
 def _is_file_hash(name: str, value: Value) -> bool:

@@ -33,6 +33,8 @@ _SLOW_SHARE = 8
 _HASHED_AT_ONCE_PER_PARSED_BYTE = 8
 _SETTINGS_BYTES = 1_000_000
 _EMBEDDED_DATE = re.compile(rb"D:\d{14}|\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?|%%CreationDate:.*")
+_SHOWN_NAME = re.compile(r"(?:(?:round|float)\()?([A-Za-z_][\w.]{0,60})")
+_BARE_VALUE = re.compile(r"(?:np\.\w+|array|tensor)?[-+\d.,e\s()\[\]]+")
 _ARCHIVE_METADATA = re.compile(r"docProps/|metadata\.json|serialization_id")
 
 
@@ -180,5 +182,14 @@ class FileReader:
 
 
 def _notebook_output(text: str) -> str:
-    outputs = (output for cell in json.loads(text)["cells"] for output in cell.get("outputs", ()))
-    return "\n".join("".join(o.get("text") or o.get("data", {}).get("text/plain", "")) for o in outputs)
+    """A bare value gets a heading: the variable or function that the cell's last line shows."""
+    parts = []
+    for cell in json.loads(text)["cells"]:
+        last_line = "".join(cell.get("source", "")).rstrip().rpartition("\n")[2]
+        for output in cell.get("outputs", ()):
+            shown = "".join(output.get("text") or output.get("data", {}).get("text/plain", ""))
+            named_by = _SHOWN_NAME.match(last_line)
+            if named_by and output.get("output_type") == "execute_result" and _BARE_VALUE.fullmatch(shown):
+                shown = f"{named_by[1]}:\n{shown}\n"
+            parts.append(shown)
+    return "\n".join(parts)

@@ -26,6 +26,8 @@ _CONNECTIVE = r"(?:and|with|for|on|of|in|at|using|is|was|are|over|after)\b"
 # What follows a number that is part of a label: "class 0: 0.9", "score with k=5 and no noise: 0.9".
 _LABEL_GOES_ON = re.compile(rf"[)\]'\"]*:\s|[)\]]? (?:is|=) |\)? {_CONNECTIVE}[^,;|\d]*(?::| is) *[-\d]")
 _FILLER = re.compile(rf"^(?:(?:the|a|an|{_CONNECTIVE})\s+)+|(?:\s+(?:is|was|are|of|to))+$", re.I)
+# "ROC AUC: 0.97 (+/- 0.07) [KNN]"
+_SUBJECT_AT_THE_END = re.compile(r"(?<=[\d)%]) \[([A-Z][A-Za-z -]{1,40})\]$")
 _LETTER = re.compile(r"[^\W\d]")
 _SPREAD = re.compile(r"\W*(?:±|\+/?-)\W*")
 _PUNCTUATION = " \t:=,;|->*#.{}[]'\"/~"
@@ -41,6 +43,8 @@ def read_sentence(line: str, fallback: str) -> Iterator[Reading]:
     else:
         counters = []
     where = ", ".join(counters)
+    if not counters and (subject := _SUBJECT_AT_THE_END.search(line)):
+        line, where = line[: subject.start()], subject[1]
     for label, group in groupby(_labelled(line, fallback), key=lambda pair: pair[0]):
         tokens = [token for _, token in group]
         numbers = [token for token in tokens if not has_masks(token)]

@@ -8,6 +8,7 @@ _METRIC = re.compile(
     r"recall|reward|rmse|roc|rouge|score|sensitivity|specificity|ssim|wer)(?:e?s)?|"
     r"(?:return|tpr|fpr|fdr|shd|fid|top ?[15]|hits|elbo|regret|silhouette|ari|nmi|residual)s?)\b"
 )
+_RANK_METRIC = re.compile(r"\b(?:auc|auroc|auprc|aupr|roc|m?ap|average precision|mrr|ndcg|spearman)\b")
 # scikit-learn's name for the duration of scoring.
 _SCORE_TIME = re.compile(r"\bscore time$")
 _TIME = re.compile(
@@ -42,6 +43,10 @@ def words_of(label: str) -> str:
 def names_a_metric(label: str) -> bool:
     words = words_of(label)
     return _METRIC.search(words) is not None and not _SCORE_TIME.search(words)
+
+
+def names_a_rank_metric(label: str) -> bool:
+    return _RANK_METRIC.search(words_of(label)) is not None
 
 
 def names_a_time(label: str) -> bool:
