@@ -2,6 +2,7 @@
 
 python -m benchmarks.diagnose [WORDS...]    # only the projects whose names have these words
 python -m benchmarks.diagnose --tracing     # what the probe adds to a training run
+python -m benchmarks.diagnose --cost        # how many plain runs a diagnosis with a patch takes as long as
 """
 
 import os
@@ -22,11 +23,10 @@ from mlrepromutate.engine.scenario import Scenario
 from mlrepromutate.engine.session import Session
 from mlrepromutate.engine.tracing import Tracing
 from mlrepromutate.execution.stopping import Stop
-from mlrepromutate.model.diagnosis import SHOWS
+from mlrepromutate.model.diagnosis import OFTEN_PATCHED, SHOWS, shows_here
 from mlrepromutate.model.options import Options
 
 CASES = tomllib.loads(Path(__file__).with_name("diagnose_cases.toml").read_text())
-PATCHABLE = ("entropy", "hash-order", "listing-order")
 DECOYS = (
     "import time\nbegan = time.time()\n",
     "import tempfile\nscratch = tempfile.mkdtemp()\n",
@@ -51,15 +51,35 @@ for step in range(8000):
     optimizer.step()
 print("loss:", loss.item())
 """
+TWENTY_EPOCHS = """\
+import numpy as np
+import torch
+np.random.seed(0)
+x = torch.tensor(np.random.randn(1024, 20), dtype=torch.float32)
+y = (x[:, :3].sum(1) > 0).long()
+model = torch.nn.Sequential(torch.nn.Linear(20, 32), torch.nn.ReLU(), torch.nn.Linear(32, 2))
+optimizer = torch.optim.Adam(model.parameters())
+loader = torch.utils.data.DataLoader(torch.utils.data.TensorDataset(x, y), batch_size=128, shuffle=True)
+for epoch in range(20):
+    for rows, labels in loader:
+        loss = torch.nn.functional.cross_entropy(model(rows), labels)
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+    print(f"epoch {epoch} loss {loss.item():.6f}")
+"""
 
 
 class Outcome(NamedTuple):
     planted: list
     found: list
     runs: int
-    # Of the causes that an edit can remove, how many the patch has.
-    patched: int
     advice: str
+    repeats: bool
+    limits: tuple
+    # How many causes the patch removes, and what plain runs of the patched project showed to be wrong.
+    patched: int
+    faults_of_the_patch: list
 
 
 def write_project(name, root):
@@ -69,7 +89,7 @@ def write_project(name, root):
     files |= case["files"]
     files["train.py"] = "".join(random.Random(name).sample(DECOYS, 2)) + files["train.py"]
     for path, text in files.items():
-        (root / path).parent.mkdir(exist_ok=True)
+        (root / path).parent.mkdir(exist_ok=True, parents=True)
         marks = [
             (re.search(r"  # ([a-z-]+)$", line), number) for number, line in enumerate(text.split("\n"), 1)
         ]
@@ -79,48 +99,110 @@ def write_project(name, root):
 
 
 def diagnose(name, root):
-    planted, command = write_project(name, root), CASES[name].get("command", "python train.py")
-    patch = root.parent / "fix.patch"
+    planted, case = write_project(name, root), CASES[name]
+    command, patch = case.get("command", "python train.py"), root.parent / "fix.patch"
+    if "before" in case:
+        _shell(case["before"], root)
     diagnosis = mlrepromutate.diagnose(root, command, patch=patch, on_event=lambda _: None)
-    patched = sum(cause.is_patched and cause.source in PATCHABLE for cause in diagnosis.causes)
-    if patched and not _repeats_with(patch, root, command):
-        patched = 0
-    found = sorted((cause.source, cause.target, cause.line) for cause in diagnosis.causes)
+    faults = []
+    if diagnosis.patch:
+        subprocess.run(["git", "apply", patch], cwd=root, check=True)
+        faults = list(_faults_of_the_patch(case, command, root, diagnosis.repeats_with_patch))
     return Outcome(
-        planted, found, diagnosis.runs, patched, " ".join(cause.advice for cause in diagnosis.causes)
+        planted,
+        sorted((cause.source, cause.target, cause.line) for cause in diagnosis.causes),
+        diagnosis.runs,
+        " ".join(cause.advice for cause in diagnosis.causes),
+        diagnosis.repeats,
+        diagnosis.limits,
+        sum(cause.is_patched for cause in diagnosis.causes),
+        faults,
     )
 
 
-def _repeats_with(patch, root, command):
-    """Outside the tool, as a user would see it."""
-    subprocess.run(["git", "apply", patch], cwd=root, check=True)
-    outputs = (
-        subprocess.run(command, shell=True, cwd=root, capture_output=True, text=True) for _ in range(3)
-    )
-    return len({(done.returncode, re.sub(r"in [\d.]+s", "", done.stdout)) for done in outputs}) == 1
+def patches_wanted(name, planted):
+    return CASES[name].get("patches", sum(source in OFTEN_PATCHED for source, *_ in planted))
+
+
+def _faults_of_the_patch(case, command, root, is_said_to_repeat):
+    """By plain runs outside the tool, as a user would see it."""
+    runs = [_shell(case.get("after", command), root) for _ in range(3)]
+    outputs = {re.sub(r"in [\d.]+s", "", run.stdout) for run in runs}
+    if any(run.returncode for run in runs):
+        yield "it fails"
+    if is_said_to_repeat and len(outputs) > 1:
+        yield "it is said to repeat, and does not"
+    lines = [line for line in runs[0].stdout.splitlines() if line.startswith("draws:")]
+    draws = re.findall(r"-?\d+\.\d+", " ".join(lines))
+    if len(set(draws)) < len(draws):
+        yield "independent draws are alike"
+    if case.get("keeps", "") not in runs[0].stdout:
+        yield "other items are used"
+
+
+def _shell(command, root):
+    return subprocess.run(command, shell=True, cwd=root, capture_output=True, text=True)
 
 
 def main(names):
-    outcomes = []
+    outcomes = {}
     for name in names:
         with TemporaryDirectory() as folder:
             Path(folder, "project").mkdir()
-            outcomes.append(outcome := diagnose(name, Path(folder, "project")))
-        is_right = outcome.found == outcome.planted and CASES[name].get("says", "") in outcome.advice
-        print(
-            f"{name}: {outcome.runs} runs, {outcome.patched} patched", "" if is_right else outcome, flush=True
+            outcome = outcomes[name] = diagnose(name, Path(folder, "project"))
+        is_right = (
+            outcome.found == outcome.planted
+            and CASES[name].get("says", "") in outcome.advice
+            and outcome.patched == patches_wanted(name, outcome.planted)
+            and not outcome.faults_of_the_patch
+            and (outcome.planted or not outcome.limits)
         )
-    faulty, clean = [o for o in outcomes if o.planted], [o for o in outcomes if not o.planted]
-    sources = sum([cause[0] for cause in o.found] == [cause[0] for cause in o.planted] for o in faulty)
-    patchable = sum(cause[0] in PATCHABLE for o in faulty for cause in o.planted)
+        print(f"{name}: {outcome.runs} runs", "" if is_right else outcome, flush=True)
+    _print_totals(outcomes)
+
+
+def _print_totals(outcomes):
+    faulty = [one for one in outcomes.values() if one.planted]
+    clean = [one for one in outcomes.values() if not one.planted]
+    random_ones = [one for one in faulty if any(shows_here(source) for source, *_ in one.planted)]
+    sources = sum([cause[0] for cause in one.found] == [cause[0] for cause in one.planted] for one in faulty)
+    wanted = sum(patches_wanted(name, one.planted) for name, one in outcomes.items())
+    print(f"\nRight sources: {sources} of {len(faulty)}")
+    print(f"Right lines: {sum(one.found == one.planted for one in faulty)} of {len(faulty)}")
+    print(f"Random projects said to repeat: {sum(one.repeats for one in random_ones)} of {len(random_ones)}")
+    print(f"Clean projects blamed: {sum(bool(one.found) for one in clean)} of {len(clean)}")
+    print(f"Causes patched: {sum(one.patched for one in faulty)}, where an edit is known for {wanted}")
+    print(f"Patches with a fault in plain runs: {sum(bool(one.faults_of_the_patch) for one in faulty)}")
+    print(f"Most runs for a clean project: {max((one.runs for one in clean), default=0)}")
     print(
-        f"\nRight sources: {sources} of {len(faulty)}; right lines: "
-        f"{sum(o.found == o.planted for o in faulty)}"
+        f"Median runs with a cause, patch included: {statistics.median([one.runs for one in faulty] or [0])}"
     )
-    print(f"Patches that hold: {sum(o.patched for o in faulty)} of {patchable} causes")
-    print(f"Clean projects blamed: {sum(bool(o.found) for o in clean)} of {len(clean)}")
-    print(f"Most runs for a clean project: {max((o.runs for o in clean), default=0)}")
-    print(f"Median runs with a cause, patch included: {statistics.median([o.runs for o in faulty] or [0])}")
+
+
+def cost_in_plain_runs():
+    """Of the whole command, with its start-up."""
+    tool = "mlrepromutate diagnose -c 'python train.py' --patch ../fix.patch"
+    with TemporaryDirectory() as folder:
+        root = Path(folder, "project")
+        root.mkdir()
+        (root / "train.py").write_text(TWENTY_EPOCHS)
+        _shell("python train.py", root)
+        plain = [_seconds_of("python train.py", root) for _ in range(3)]
+        diagnoses = [_seconds_of(tool, root) for _ in range(3 if "--once" not in sys.argv else 1)]
+        assert Path(folder, "fix.patch").exists()
+    for index, clock in enumerate(("wall", "CPU")):
+        one, whole = (statistics.median(times[index] for times in runs) for runs in (plain, diagnoses))
+        print(
+            f"{clock}: a plain run {one:.1f} s, diagnose --patch {whole:.1f} s: {whole / one:.1f} plain runs"
+        )
+
+
+def _seconds_of(command, root):
+    before = os.times()
+    _shell(command, root).check_returncode()
+    after = os.times()
+    cpu = after.children_user + after.children_system - before.children_user - before.children_system
+    return after.elapsed - before.elapsed, cpu
 
 
 def tracing_cost():
@@ -140,5 +222,7 @@ if __name__ == "__main__":
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     if sys.argv[1:] == ["--tracing"]:
         tracing_cost()
+    elif "--cost" in sys.argv:
+        cost_in_plain_runs()
     else:
         main([name for name in CASES if not sys.argv[1:] or any(words in name for words in sys.argv[1:])])

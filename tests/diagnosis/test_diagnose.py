@@ -2,35 +2,37 @@ import json
 
 import pytest
 
-from benchmarks.diagnose import CASES, PATCHABLE, diagnose
+from benchmarks.diagnose import CASES, diagnose, patches_wanted
 
-QUICK = {
-    "a seed that is parsed and never used": "never used",
-    "PYTHONHASHSEED set too late": "PYTHONHASHSEED",
-    "listdir": "Sort them",
-    "a seed from the clock": "",
-    "a checkpoint that is taken up": "",
-    "timers under any name": "",
-    "a folder named by date and chance": "",
-}
+QUICK = (
+    "a seed that is parsed and never used",
+    "PYTHONHASHSEED set too late",
+    "listdir",
+    "a seed from the clock in each fold",
+    "a checkpoint that is taken up",
+    "timers under any name",
+    "a folder named by date and chance",
+    "futures as they complete",
+)
+HEAVY_LIBRARIES = ("torch", "gymnasium", "optuna", "polars")
 UNSEEDED = {"train.py": "import random\nprint('accuracy:', random.random())\n"}
 
 
 def marks_of(name):
-    code = "".join(CASES[name]["files"].values())
-    if "torch" in code or "gymnasium" in code:
+    code = CASES[name].get("command", "") + "".join(CASES[name]["files"].values())
+    if any(library in code for library in HEAVY_LIBRARIES):
         return [pytest.mark.heavy]
     return [] if name in QUICK else [pytest.mark.slow]
 
 
 @pytest.mark.parametrize("name", [pytest.param(name, marks=marks_of(name)) for name in CASES])
-def test_the_planted_sources_are_found_and_no_others(project, name):
+def test_the_planted_causes_are_found_and_patched_without_harm(project, name):
     outcome = diagnose(name, project.root)
-    assert [source for source, *_ in outcome.found] == [source for source, *_ in outcome.planted]
-    assert outcome.patched == sum(source in PATCHABLE for source, *_ in outcome.planted)
-    assert outcome.planted or outcome.runs <= (12 if "date and chance" in name else 9)
-    if name in QUICK:
-        assert outcome.found == outcome.planted and QUICK[name] in outcome.advice
+    assert outcome.found == outcome.planted
+    assert CASES[name].get("says", "") in outcome.advice
+    assert (outcome.patched, outcome.faults_of_the_patch) == (patches_wanted(name, outcome.planted), [])
+    if not outcome.planted:
+        assert outcome.runs <= 12 and not outcome.limits
 
 
 def test_a_checkpoint_is_saved_state_also_in_a_dated_folder(project):

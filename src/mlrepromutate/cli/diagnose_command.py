@@ -8,7 +8,7 @@ from mlrepromutate.api.opening import open_project
 from mlrepromutate.cli.console import out
 from mlrepromutate.cli.declaring import Given, takes
 from mlrepromutate.cli.progress import show_notice, shown_progress
-from mlrepromutate.model.diagnosis import Diagnosis
+from mlrepromutate.model.diagnosis import OFTEN_PATCHED, Diagnosis
 from mlrepromutate.model.options import DIAGNOSE
 from mlrepromutate.model.text import printable
 
@@ -30,6 +30,8 @@ def command(project: Path, given: Given) -> None:
 
 
 def _show_patch(diagnosis: Diagnosis, root: Path, patch: str | None) -> None:
+    from mlrepromutate.reports.diagnosis_formats import patch_text
+
     if patch and diagnosis.patch:
         there = root == Path.cwd()
         git = (
@@ -38,13 +40,13 @@ def _show_patch(diagnosis: Diagnosis, root: Path, patch: str | None) -> None:
             else ["git", "-C", str(root), "apply", str(Path(patch).resolve())]
         )
         out.print(
-            f"With this patch the runs agreed. Apply it with: {printable(shlex.join(git))}",
-            style="bold green",
+            printable(patch_text(diagnosis)), style="bold green" if diagnosis.repeats_with_patch else "bold"
         )
+        out.print(f"Apply it with: {printable(shlex.join(git))}")
     elif patch:
         out.print(
             "No patch was written: "
             + ("no edit was proven." if diagnosis.causes else "there is nothing to remove.")
         )
-    elif any(cause.source in ("entropy", "hash-order", "listing-order") for cause in diagnosis.causes):
+    elif any(cause.source in OFTEN_PATCHED for cause in diagnosis.causes):
         out.print("Add --patch fix.patch for a diff that runs have proven.")

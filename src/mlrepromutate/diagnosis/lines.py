@@ -1,41 +1,154 @@
-"""Finds the first statement whose value differs and matters."""
+"""From a proven source to the line that has to be edited."""
 
 import ast
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from mlrepromutate.diagnosis.data_flow import defined_by, leading_to, used_by
+from mlrepromutate.diagnosis.remedies import remedy_at, where_it_is_made
 from mlrepromutate.diagnosis.search import Proof
 from mlrepromutate.diagnosis.trials import Trials
-from mlrepromutate.engine.holding import GLOBAL_GENERATORS, ClockReading
+from mlrepromutate.engine.holding import SourceUse, place_of
 from mlrepromutate.engine.search import boundary
-from mlrepromutate.engine.statements import FUNCTIONS, Statement, Statements, name_of
-from mlrepromutate.engine.tracing import Draw, StatementValue, Tracing, differing_statements, unseeded_draws
+from mlrepromutate.engine.statements import Statement, Statements, name_of
+from mlrepromutate.engine.tracing import (
+    GLOBAL_GENERATORS,
+    Draw,
+    StatementValue,
+    Tracing,
+    differing_statements,
+    unseeded_draws,
+)
+from mlrepromutate.probe.libraries._library import Remedy
 from mlrepromutate.results.readings import series_of
 
+LISTINGS = ("listdir", "glob", "iglob", "rglob", "iterdir", "scandir", "walk")
+_PROBLEM_OF = {
+    **dict.fromkeys(GLOBAL_GENERATORS, "global"),
+    **dict.fromkeys(("generator", "library"), "entropy"),
+    **dict.fromkeys(("rows", "gathering", "parallel"), "order"),
+    "unknown": "unknown",
+}
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Blame:
     proof: Proof
+    # The kind of the proof's key, or else its source.
+    kind: str
+    # The statement to edit, and the one at which the source was seen. Most often they are the same.
     statement: Statement | None
-    # For a global generator: the draw that matters.
-    draw: Draw | None = None
-
-    @property
-    def kind(self) -> str:
-        return str(self.proof.key[0]) if self.proof.key else self.proof.source
+    seen_at: Statement | None
+    # How the source was used there, and the library through which.
+    uses: tuple[SourceUse, ...]
+    library: str
+    remedy: Remedy | None
 
 
 def blame_for(proof: Proof, trials: Trials, statements: Statements) -> Blame:
-    kind = proof.key[0] if proof.key else None
-    if len(proof.key) > 1:
-        return Blame(proof, statements.at(proof.key[1:3]))
+    kind = proof.key[0] if proof.key else proof.source
+    seen_at = _where_it_was_seen(proof, kind, trials, statements)
+    uses = tuple(
+        use
+        for use in trials.held.trace.all(SourceUse)
+        if use.key == proof.key and use.stack and statements.at(use.stack[0]) == seen_at
+    )
+    library = proof.key[1] if kind == "library" else next((use.library for use in uses), "")
+    statement = _where_to_edit(proof, kind, library, seen_at, statements) or seen_at
+    libraries = [library] if library else []
+    if kind in (*GLOBAL_GENERATORS, "unknown"):
+        libraries = list(trials.held.trace.imported)
+    remedy = remedy_at(statement, _PROBLEM_OF.get(kind, ""), libraries)
+    return Blame(proof, kind, statement, seen_at, uses, library, remedy)
+
+
+def set_expression(proof: Proof, statement: Statement) -> ast.expr | None:
+    """The expression that the key of a set spans."""
+    line, column, end_line, end_column = proof.key[2:]
+    wanted = line + statement.skipped_lines, column, end_line + statement.skipped_lines, end_column
+    for node in statement.expressions():
+        if (node.lineno, node.col_offset, node.end_lineno, node.end_col_offset) == wanted:
+            return node
+    return None
+
+
+def _where_it_was_seen(proof: Proof, kind: str, trials: Trials, statements: Statements) -> Statement | None:
+    if place := place_of(proof.key):
+        return statements.at(place)
     if kind in GLOBAL_GENERATORS and (draw := _first_draw_that_matters(proof, trials)):
-        return Blame(proof, statements.at(draw.stack[0]), draw)
+        return statements.at(draw.stack[0])
     if kind == "clock":
-        found = (statements.at((one.file, one.line)) for one in trials.held.trace.all(ClockReading))
-        readings = sorted(filter(None, found), key=lambda one: _rank_of_a_reading(one, statements.all))
-        return Blame(proof, readings[0] if readings else None)
+        uses = [use for use in trials.held.trace.all(SourceUse) if use.key == proof.key and use.stack]
+        readings = [reading for use in uses if (reading := statements.at(use.stack[0]))]
+        return min(readings, key=lambda one: _rank_of_a_reading(one, statements.all), default=None)
+    return _first_that_differs_and_matters(proof, trials, statements)
+
+
+def _where_to_edit(
+    proof: Proof, kind: str, library: str, seen_at: Statement | None, statements: Statements
+) -> Statement | None:
+    """Where the generator or the unordered thing is made, if that is another statement."""
+    if kind in ("generator", "library"):
+        return where_it_is_made(library, seen_at, statements)
+    if seen_at is None:
+        return None
+    if kind == "set" and (expression := set_expression(proof, seen_at)):
+        return _making_of_a_set(expression, seen_at)
+    if kind == "listing" and not seen_at.calls(*LISTINGS):
+        # A lazy listing is read later than the statement that asks for it.
+        assignments = (_latest_assignment(name, seen_at) for name in sorted(used_by(seen_at)))
+        return next((one for one in assignments if one and one.calls(*LISTINGS)), None)
+    if kind == "parallel":
+        return _first_gathering(seen_at, statements)
+    return None
+
+
+def _latest_assignment(name: str, use: Statement) -> Statement | None:
+    for earlier in use.earlier():
+        if isinstance(earlier.node, ast.Assign | ast.AnnAssign) and name in defined_by(earlier):
+            return earlier
+    return None
+
+
+def _making_of_a_set(expression: ast.expr, use: Statement) -> Statement | None:
+    """None for a set that starts empty: it cannot be sorted where it is made."""
+    made = _latest_assignment(name_of(expression), use)
+    value = getattr(made and made.node, "value", None)
+    is_filled = isinstance(value, ast.Call) and name_of(value.func) in ("set", "frozenset") and value.args
+    return made if is_filled or isinstance(value, ast.Set | ast.SetComp | ast.BinOp) else None
+
+
+def _first_gathering(start: Statement, statements: Statements) -> Statement | None:
+    """Where the results of a pool or of threads arrive: at a queue that is read, or a list that they fill."""
+    nearby = [one for one in statements.all if one.document is start.document and statements.has_run(one)]
+    queues = {name for one in nearby if one.calls("Queue", "SimpleQueue") for name in defined_by(one)}
+    for one in nearby:
+        reads_a_queue = any(_receiver(call) in queues for call in one.calls("get", "get_nowait"))
+        if reads_a_queue and one.function is start.function:
+            return one
+    handed_on = {name for one in nearby if one.function is start.function for name in _arguments_of(one)}
+    for one in nearby:
+        if one.function and one.function.name in handed_on:
+            own = {name_of(node) for node in ast.walk(one.function) if _is_assigned(node)}
+            if any(_receiver(call) not in own for call in one.calls("append", "extend")):
+                return one
+    return None
+
+
+def _receiver(call: ast.Call) -> str:
+    return name_of(call.func.value) if isinstance(call.func, ast.Attribute) else ""
+
+
+def _arguments_of(statement: Statement) -> set[str]:
+    calls = [node for node in statement.expressions() if isinstance(node, ast.Call)]
+    return {name_of(one) for call in calls for one in (*call.args, *(given.value for given in call.keywords))}
+
+
+def _is_assigned(node: ast.AST) -> bool:
+    return isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
+
+
+def _first_that_differs_and_matters(proof: Proof, trials: Trials, statements: Statements) -> Statement | None:
     held_values = trials.held.trace.all(StatementValue)
     places = differing_statements(held_values, proof.run.trace.all(StatementValue))
     if proof.source not in ("unknown", "saved-state"):
@@ -43,15 +156,15 @@ def blame_for(proof: Proof, trials: Trials, statements: Statements) -> Blame:
         places = [place for place in places if place not in always] or places
     differing = [statement for place in places if (statement := statements.at(place))]
     labels = {series_of(change.name).rpartition(": ")[2] for change in proof.changes}
-    relevant = _leading_to(labels, statements.all)
-    return Blame(
-        proof, next((one for one in differing if one.node in relevant), differing[0] if differing else None)
-    )
+    relevant = leading_to(labels, statements.all)
+    return next((one for one in differing if one.node in relevant), differing[0] if differing else None)
 
 
 def _first_draw_that_matters(proof: Proof, trials: Trials) -> Draw | None:
     """A run varies only the draws up to one statement. The first for which that moves a result is the one."""
     draws = unseeded_draws(trials.held, proof.run, proof.key[0])
+    # A DataLoader seeds its workers with a draw of the main process.
+    draws = [draw for draw in draws if draw.worker != "loader"] or draws
 
     def matters(index: int) -> bool:
         tracing = Tracing(rejoin=(proof.key[0], draws[index].stack[0], draws[index].state_after))
@@ -72,11 +185,11 @@ def _first_draw_that_matters(proof: Proof, trials: Trials) -> Draw | None:
 
 
 def _rank_of_a_reading(reading: Statement, statements: Sequence[Statement]) -> tuple[bool, bool, bool]:
-    """A seed comes first, then a time budget, then any other. A timer comes last."""
-    names = _defined_by(reading)
+    """Of the clock's readings, a seed is the likeliest cause, then a time budget. A timer is last."""
+    names = defined_by(reading)
     uses = [
         reading,
-        *(one for one in statements if one.document is reading.document and names & _used_by(one)),
+        *(one for one in statements if one.document is reading.document and names & used_by(one)),
     ]
     is_seed = any("seed" in one.code.lower() or "rng" in one.code for one in uses)
     is_compared = any(isinstance(node, ast.Compare) for node in reading.expressions())
@@ -84,51 +197,3 @@ def _rank_of_a_reading(reading: Statement, statements: Sequence[Statement]) -> t
         isinstance(getattr(node, "op", None), ast.Sub) for one in uses for node in one.expressions()
     )
     return not is_seed, not is_compared, is_subtracted or "strftime" in reading.code
-
-
-def _leading_to(labels: set[str], statements: Sequence[Statement]) -> set[ast.stmt]:
-    """The statements from which, going by names alone, a value can flow into a line that mentions a label."""
-    mention = re.compile("|".join(map(re.escape, labels)))
-    relevant = {one.node for one in statements if any(mention.search(text) for text in _texts_in(one))}
-    links = {one.node: (_defined_by(one), _used_by(one)) for one in statements}
-    while True:
-        needed = set().union(*(links[node][1] for node in relevant))
-        further = {node for node, (defined, _) in links.items() if defined & needed} - relevant
-        if not further:
-            return relevant
-        relevant |= further
-
-
-def _texts_in(statement: Statement) -> list[str]:
-    return [
-        node.value
-        for node in statement.expressions()
-        if isinstance(node, ast.Constant) and isinstance(node.value, str)
-    ]
-
-
-def _used_by(statement: Statement) -> set[str]:
-    used = {
-        name_of(node) for node in statement.expressions() if isinstance(getattr(node, "ctx", None), ast.Load)
-    }
-    return used - {"", "self"}
-
-
-def _defined_by(statement: Statement) -> set[str]:
-    node, names = statement.node, set[str]()
-    for part in statement.expressions():
-        if isinstance(getattr(part, "ctx", None), ast.Store):
-            names.add(name_of(part.value if isinstance(part, ast.Subscript) else part))
-    if isinstance(node, ast.Return):
-        names.update(outer.name for outer in statement.nesting if isinstance(outer, FUNCTIONS))
-    elif (
-        isinstance(node, ast.Expr)
-        and isinstance(node.value, ast.Call)
-        and isinstance(node.value.func, ast.Attribute)
-    ):
-        # A method may change its object, as `append` and `fit` do.
-        names.add(name_of(node.value.func.value))
-    elif isinstance(node, ast.If | ast.While):
-        inner = (one for one in ast.walk(node) if isinstance(getattr(one, "ctx", None), ast.Store))
-        names.update(map(name_of, inner))
-    return names - {"", "self"}

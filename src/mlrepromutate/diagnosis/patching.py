@@ -1,63 +1,200 @@
-"""Tries the fixes of all causes together, and keeps those after which runs agree."""
+"""Chooses a fix for each cause, and proves the patch by runs.
 
+A fix has to remove its cause and keep the meaning: draws that were distinct still are, and the same folders
+are listed. The whole patch then has to pass plain runs, as the user will make them.
+"""
+
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import islice, pairwise
+from pathlib import Path
+from typing import NamedTuple
 
-from mlrepromutate.diagnosis.fixes import Fix
+from mlrepromutate.diagnosis.edits import Fix, merged
+from mlrepromutate.diagnosis.lines import Blame
+from mlrepromutate.diagnosis.order_fixes import fixes_for_order
 from mlrepromutate.diagnosis.search import Proof
+from mlrepromutate.diagnosis.seed_fixes import SeedFixes
 from mlrepromutate.diagnosis.trials import Trials
-from mlrepromutate.engine.holding import SOURCE_OF, Key
-from mlrepromutate.model.candidates import Edit
-from mlrepromutate.results.readings import has_many_digits
+from mlrepromutate.engine.holding import OUTER_KEYS, Key, ListedFolder, place_of
+from mlrepromutate.engine.machines import other_hash_seed
+from mlrepromutate.engine.scenario import Run
+from mlrepromutate.engine.statements import Statements
+from mlrepromutate.engine.streams import FollowingGenerators, Stream, repeated_streams
+from mlrepromutate.model.diagnosis import shows_here
+from mlrepromutate.model.text import some_of
+from mlrepromutate.results.compare import agree
+from mlrepromutate.results.readings import has_many_digits, is_hash
+
+_MOST_FIXES_OF_A_CAUSE = 6
+
+# The blames that have one line and one source, and so are one cause to the user.
+Group = Sequence[Blame]
 
 
-def proven_fixes(trials: Trials, proofs: Sequence[Proof], fixes: Sequence[Sequence[Fix]]) -> dict[int, Fix]:
-    """By the index of the cause. `fixes` has the alternatives for each of `proofs`."""
-    first = {index: its_fixes[0] for index, its_fixes in enumerate(fixes) if its_fixes}
-    if first and _ends_them(trials, proofs, first):
-        return first
-    chosen: dict[int, Fix] = {}
-    # A patch moves lines, so a run can tell causes apart only by their kind.
-    for kind in dict.fromkeys(proofs[index].key[0] for index in first):
-        indexes = [index for index in first if proofs[index].key[0] == kind]
-        for alternative in range(max(len(fixes[index]) for index in indexes)):
-            tried = chosen | {
-                index: fixes[index][min(alternative, len(fixes[index]) - 1)] for index in indexes
-            }
-            if _ends_them(trials, proofs, tried):
-                chosen = tried
-                break
-    return chosen
+class Patch(NamedTuple):
+    edits: Fix = ()
+    # The indexes of the causes that it removes.
+    removed: frozenset[int] = frozenset()
+    # Whether plain runs of the patched project agree. None where there are no edits.
+    repeats: bool | None = None
 
 
-def edits_of(chosen: Mapping[int, Fix]) -> tuple[Edit, ...]:
-    """Lines that are added in the same place become one edit, with the imports first."""
-    edits = dict.fromkeys(edit for fix in chosen.values() for edit in fix)
-    added: dict[tuple[str, int], bytes] = {}
-    for edit in sorted(edits, key=lambda edit: b"import " not in edit.after):
-        if not edit.before:
-            added[edit.path, edit.start] = added.get((edit.path, edit.start), b"") + edit.after
-    return (
-        *(edit for edit in edits if edit.before),
-        *(Edit(*place, b"", text) for place, text in added.items()),
+def proven_patch(
+    trials: Trials, causes: Sequence[Group], all_proofs: Sequence[Proof], statements: Statements
+) -> Patch:
+    """`all_proofs` also has the sources that move results too little to be a cause."""
+    seed_fixes = SeedFixes(trials.held, statements)
+    # Without following generators, nothing could show that a seed keeps draws apart.
+    may_seed = trials.varying().part(FollowingGenerators) is not None
+
+    def alternatives(blame: Blame) -> list[Fix]:
+        if blame.proof.source in ("entropy", "clock"):
+            fixes = seed_fixes.for_cause(blame) if may_seed else iter(())
+        else:
+            fixes = fixes_for_order(blame)
+        return list(islice(dict.fromkeys(filter(None, fixes)), _MOST_FIXES_OF_A_CAUSE))
+
+    blames = [blame for group in causes for blame in group]
+    trial = _PatchTrial(trials, causes, all_proofs)
+    chosen = trial.choose({blame: fixes for blame in blames if (fixes := alternatives(blame))})
+    return trial.by_plain_runs(chosen) if chosen else Patch()
+
+
+class _PatchTrial:
+    def __init__(self, trials: Trials, causes: Sequence[Group], all_proofs: Sequence[Proof]) -> None:
+        self._trials, self._causes, self._all_proofs = trials, causes, all_proofs
+
+    def choose(self, alternatives: Mapping[Blame, list[Fix]]) -> dict[Blame, Fix]:
+        first = {blame: fixes[0] for blame, fixes in alternatives.items()}
+        if first and self._removes_causes(first):
+            return first
+        chosen: dict[Blame, Fix] = {}
+        for blame, fixes in alternatives.items():
+            # One edit may remove two sources, such as the two generators of one sampler.
+            for fix in sorted(fixes, key=lambda fix: fix not in chosen.values()):
+                if self._removes_causes(chosen | {blame: fix}):
+                    chosen[blame] = fix
+                    break
+        return chosen
+
+    def by_plain_runs(self, chosen: Mapping[Blame, Fix]) -> Patch:
+        trials, edits = self._trials, _edits_of(chosen)
+        patched_keys = {blame.proof.key for blame in chosen}
+        removed = [
+            index
+            for index, group in enumerate(self._causes)
+            if all(blame.proof.key in patched_keys for blame in group)
+        ]
+        patched = replace(trials.plain.scenario, edits=edits, label="patched")
+        # Two runs agree by chance too easily on a coarse result, or in a race.
+        count = 2 if self._is_fine(chosen) and not trials.works_in_parallel else 4
+        hash_seeds = [None, *map(other_hash_seed, range(1, count))]
+        runs = trials.session.run_plainly([replace(patched, hash_seed=seed) for seed in hash_seeds])
+        remaining = [group[0].proof for index, group in enumerate(self._causes) if index not in removed]
+        is_expected_to_differ = any(shows_here(proof.source) for proof in remaining)
+        if failed := next((run for run in runs if not run.passed), None):
+            trials.limits.append(f"No patch is given, since the patched project {failed.how_it_failed()}.")
+            return Patch()
+        differing = [change.name for change in trials.differences_among(runs)]
+        differing += [
+            name
+            for name in self._telling_files(chosen)
+            if len({run.results.values.get(name) for run in runs}) > 1
+        ]
+        if differing and not is_expected_to_differ:
+            trials.limits.append(
+                f"No patch is given, since patched runs still differ in {some_of(differing, 3)}."
+            )
+            return Patch()
+        return Patch(edits, frozenset(removed), repeats=not (differing or is_expected_to_differ))
+
+    def _removes_causes(self, chosen: Mapping[Blame, Fix]) -> bool:
+        """With the fixes, all sources are varied but those that are known to remain, and nothing may move."""
+        trials, edits = self._trials, _edits_of(chosen)
+        if _overlap(edits):
+            return False
+        patched_keys = {blame.proof.key for blame in chosen}
+        remaining = {proof.key for proof in self._all_proofs if proof.key} | set(OUTER_KEYS)
+        left_held = [_after_edits(key, edits, trials.session.root) for key in remaining - patched_keys]
+        variants = {blame.proof.variant for blame in chosen}
+        if not self._is_fine(chosen):
+            variants |= {1, 2, 3}
+        scenarios = [trials.varying(), *(trials.varying(left_held, one, all_but=True) for one in variants)]
+        patched = [replace(scenario, edits=edits, label="patched") for scenario in scenarios]
+        # A failure needs no second look: it only costs a fix.
+        held, *varied = trials.session.run_unconfirmed(patched)
+        if not all(run.passed for run in (held, *varied)) or held.bypassed:
+            return False
+        if trials.held.results.values and not held.results.values:
+            return False
+        if _makes_draws_alike(trials.held, held) or not self._lists_the_same_folders(chosen, held):
+            return False
+        files = self._telling_files(chosen)
+        return not any(
+            not agree(change.baseline, change.mutant)
+            and (change.name in files or not is_hash(change.baseline))
+            for run in varied
+            for change in trials.moves_between(held, run, trials.unsteady)
+        )
+
+    def _lists_the_same_folders(self, chosen: Mapping[Blame, Fix], patched: Run) -> bool:
+        if not any(blame.kind == "listing" for blame in chosen):
+            return True
+        return set(patched.trace.all(ListedFolder)) == set(self._trials.held.trace.all(ListedFolder))
+
+    @staticmethod
+    def _is_fine(chosen: Mapping[Blame, Fix]) -> bool:
+        """Whether each cause moved a result that has too many digits to agree by chance."""
+        return all(
+            any(
+                has_many_digits(change.baseline) or is_hash(change.baseline) for change in blame.proof.changes
+            )
+            for blame in chosen
+        )
+
+    @staticmethod
+    def _telling_files(chosen: Mapping[Blame, Fix]) -> set[str]:
+        """Saved files count where a cause showed in nothing else. Otherwise they may hold a time as well."""
+        only_in_files = [
+            blame.proof.changes
+            for blame in chosen
+            if all(is_hash(one.baseline) for one in blame.proof.changes)
+        ]
+        return {change.name for changes in only_in_files for change in changes}
+
+
+def _edits_of(chosen: Mapping[Blame, Fix]) -> Fix:
+    return merged([edit for fix in chosen.values() for edit in fix])
+
+
+def _overlap(edits: Fix) -> bool:
+    return any(one.path == other.path and one.end > other.start for one, other in pairwise(sorted(edits)))
+
+
+def _after_edits(key: Key, edits: Fix, root: Path) -> Key:
+    """The key of the same source once the edits have moved its line."""
+    place = place_of(key)
+    in_its_file = [edit for edit in edits if place and edit.path == place[0]]
+    if not (place and in_its_file):
+        return key
+    file, line = place
+    start_of_line = sum(map(len, (root / file).read_bytes().splitlines(keepends=True)[: line - 1]))
+    above = [edit for edit in in_its_file if edit.end <= start_of_line]
+    return key[0], file, line + sum(edit.after.count(b"\n") - edit.before.count(b"\n") for edit in above)
+
+
+def _makes_draws_alike(before: Run, after: Run) -> bool:
+    """Whether more generators give the same numbers than did before, going by the line that seeds each."""
+    unchanged = {(stream.line_digest, stream.state) for stream in before.trace.all(Stream)}
+    most_alike: dict[tuple[str, int], int] = defaultdict(lambda: 1)
+    for group in sorted(repeated_streams(before), key=len):
+        for stream in group:
+            most_alike[stream.library, stream.line_digest] = len(group)
+    return any(
+        len(group) > most_alike[stream.library, stream.line_digest]
+        for group in repeated_streams(after)
+        for stream in group
+        if (stream.line_digest, stream.state) not in unchanged
     )
-
-
-def _ends_them(trials: Trials, proofs: Sequence[Proof], chosen: Mapping[int, Fix]) -> bool:
-    """Every kind of a patched source is varied, except those that a cause without a fix has."""
-    sources = {proofs[index].source for index in chosen}
-    left = {proof.key[0] for index, proof in enumerate(proofs) if proof.key and index not in chosen}
-    patched = {proofs[index].key[0] for index in chosen}
-    kinds = {kind for kind, source in SOURCE_OF.items() if source in sources} - (left - patched)
-    keys: frozenset[Key] = frozenset((kind,) for kind in kinds)
-    edits = edits_of(chosen)
-    held = trials.run(replace(trials.varying(), edits=edits, label="patched"))
-    if not held.passed or held.bypassed or (trials.held.results.values and not held.results.values):
-        return False
-    is_fine = all(
-        any(has_many_digits(change.baseline) for change in proofs[index].changes) for index in chosen
-    )
-    variants = {1, 2, *(proofs[index].variant for index in chosen), *(() if is_fine else (3, 4))}
-    varied = [replace(trials.varying(keys, variant), edits=edits, label="patched") for variant in variants]
-    runs = trials.session.run(varied)
-    return all(run.passed and not trials.moves_between(held, run, trials.unsteady) for run in runs)

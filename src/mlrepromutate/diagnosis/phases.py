@@ -1,22 +1,29 @@
 """`diagnose`, phase by phase: hold everything, find the causes, find their lines, prove a patch."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+
+from msgspec import structs
 
 from mlrepromutate.diagnosis.advice import advise
 from mlrepromutate.diagnosis.lines import Blame, blame_for
-from mlrepromutate.diagnosis.search import RUNS_WITHOUT_A_CAUSE, Proof, find_causes
+from mlrepromutate.diagnosis.pipelines import plain_runs_that_compute
+from mlrepromutate.diagnosis.search import RUNS_WITHOUT_A_CAUSE, Proof, find_causes, matters
 from mlrepromutate.diagnosis.trials import Trials
 from mlrepromutate.engine import machines
+from mlrepromutate.engine.baseline import EXIT_STATUS
 from mlrepromutate.engine.bypasses import isolated_pythons
+from mlrepromutate.engine.saved_state import build_tool
 from mlrepromutate.engine.scenario import Run
 from mlrepromutate.engine.session import Session
 from mlrepromutate.engine.statements import Statements
-from mlrepromutate.model.diagnosis import SHOWS, Cause, Diagnosis
+from mlrepromutate.engine.tracing import Draw
+from mlrepromutate.model.diagnosis import SHOWS, Cause, Diagnosis, shows_here
 from mlrepromutate.model.errors import MLReproMutateError
 from mlrepromutate.model.options import Options
 from mlrepromutate.model.report import Change
-from mlrepromutate.model.text import one_line
+from mlrepromutate.model.text import one_line, some_of
 from mlrepromutate.results.ranking import headline_first
+from mlrepromutate.results.readings import is_hash
 from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.unified_diff import unified_diff
 
@@ -26,63 +33,83 @@ _MOST_CHANGES = 20
 def diagnose(session: Session, *, wants_patch: bool) -> Diagnosis:
     command = session.plain.command
     session.expect(RUNS_WITHOUT_A_CAUSE)
-    if session.baseline.unstable:
+    limits: list[str] = []
+    plain = plain_runs_that_compute(session, limits)
+    if plain.unstable:
         session.offer(lambda: Diagnosis(command=command, repeats=False, runs=session.runs_made))
-    trials = Trials(session)
-    proofs, held = find_causes(trials), trials.held
+    trials = Trials(session, plain, follows_generators=wants_patch)
+    all_proofs = find_causes(trials)
+    held = trials.held
+    proofs = [proof for proof in all_proofs if matters(proof, held)]
+    if not any(shows_here(proof.source) for proof in proofs):
+        proofs += _unexplained(trials, has_causes=bool(proofs))
     if not (proofs or held.results.values):
-        raise MLReproMutateError(
-            "the command passed each time, but printed and wrote no result to compare. "
-            'Have it print a line such as "accuracy: 0.93"; under pytest, add -s to let prints through'
-        )
-    if not any(SHOWS[proof.source] == SHOWS["unknown"] for proof in proofs):
-        proofs += _unexplained(trials)
+        raise MLReproMutateError(_why_there_is_no_result(command))
+
     statements = Statements(Project(session.root, Options(exclude=session.options.exclude)), held.trace)
-    blames = sorted((blame_for(proof, trials, statements) for proof in proofs), key=_order)
-    patch, patched = _patch(trials, blames, statements) if wants_patch else (None, set())
-    causes = tuple(
-        _cause(blame, advise(blame, held, statements), index in patched) for index, blame in enumerate(blames)
-    )
-    return Diagnosis(
+    groups = _one_group_for_each_line([blame_for(proof, trials, statements) for proof in proofs])
+    causes = [_cause(group, held, statements) for group in groups]
+    diagnosis = Diagnosis(
         command=command,
         repeats=not any(cause.shows_here for cause in causes),
-        causes=causes,
-        runs=session.runs_made,
+        causes=tuple(causes),
         results=tuple(headline_first(held.results.values)),
-        limits=tuple(dict.fromkeys([*_out_of_sight(held, command), *trials.limits])),
         not_varied=tuple(_not_varied(held)),
-        patch=patch,
     )
+    session.offer(lambda: structs.replace(diagnosis, runs=session.runs_made))
+
+    if wants_patch and causes:
+        # Imported here because LibCST is slow to load.
+        from mlrepromutate.diagnosis.patching import proven_patch
+
+        patch = proven_patch(trials, groups, all_proofs, statements)
+        diagnosis = structs.replace(
+            diagnosis,
+            causes=tuple(structs.replace(one, is_patched=n in patch.removed) for n, one in enumerate(causes)),
+            patch=unified_diff(session.root, patch.edits) or None,
+            repeats_with_patch=patch.repeats,
+        )
+    limits += [*_out_of_sight(held, command), *_unreadable_models(trials), *trials.limits]
+    return structs.replace(diagnosis, runs=session.runs_made, limits=tuple(dict.fromkeys(limits)))
 
 
-def _unexplained(trials: Trials) -> list[Proof]:
+def _unexplained(trials: Trials, *, has_causes: bool) -> list[Proof]:
     """The plain runs have the last word: if they differ, the command does not repeat."""
-    if not trials.plain.unstable:
-        return []
-    first, second = (run.results.values for run in trials.plain.runs[:2])
-    changes = tuple(Change(name, first[name], second.get(name)) for name in trials.plain.unstable)
-    return [Proof("unknown", trials.plain.runs[1], changes)]
+    plain = trials.plain
+    if plain.failure:
+        # It passed while its sources were held, so it fails only at times.
+        failure = Change(EXIT_STATUS, 0, plain.shown.execution.return_code)
+        return [] if has_causes else [Proof("unknown", plain.shown, (failure,))]
+    changes = trials.differences_among(plain.runs)
+    return [Proof("unknown", plain.runs[1], changes)] if changes else []
 
 
-def _patch(trials: Trials, blames: list[Blame], statements: Statements) -> tuple[str | None, set[int]]:
-    """The imports stand here because LibCST is slow to load."""
-    from mlrepromutate.diagnosis.fixes import fixes_for
-    from mlrepromutate.diagnosis.patching import edits_of, proven_fixes
-
-    fixes = [fixes_for(blame, trials.held, statements) for blame in blames]
-    chosen = proven_fixes(trials, [blame.proof for blame in blames], fixes)
-    return unified_diff(trials.session.root, edits_of(chosen)) or None, set(chosen)
-
-
-def _order(blame: Blame) -> tuple[int, str, int]:
-    statement = blame.statement
-    return list(SHOWS).index(blame.proof.source), *(
-        (statement.document.path, statement.line) if statement else ("", 0)
+def _why_there_is_no_result(command: str) -> str:
+    problem = "the command passed each time, but printed and wrote no result to compare."
+    if tool := build_tool(command):
+        return (
+            f"{problem} {tool} may have skipped its work: have it run every stage, or --exclude its outputs"
+        )
+    return (
+        f'{problem} Have it print a line such as "accuracy: 0.93"; under pytest, add -s to let prints through'
     )
 
 
-def _cause(blame: Blame, advice: str, is_patched: bool) -> Cause:
-    statement = blame.statement
+def _one_group_for_each_line(blames: Sequence[Blame]) -> list[list[Blame]]:
+    """No cause is listed twice: what one source does at one line is one cause."""
+    groups: dict[tuple[int, str, int, int], list[Blame]] = {}
+    for blame in blames:
+        statement = blame.statement
+        path, cell = (statement.document.path, statement.document.cell) if statement else ("", None)
+        order = list(SHOWS).index(blame.proof.source), path, cell or 0, statement.line if statement else 0
+        groups.setdefault(order, []).append(blame)
+    return [groups[key] for key in sorted(groups)]
+
+
+def _cause(group: Sequence[Blame], held: Run, statements: Statements) -> Cause:
+    blame, statement = group[0], group[0].statement
+    one_of_each_kind = {one.kind: one for one in reversed(group)}
+    advice = " ".join(dict.fromkeys(advise(one, held, statements) for one in one_of_each_kind.values()))
     return Cause(
         source=blame.proof.source,
         target=statement.document.path if statement else None,
@@ -91,7 +118,6 @@ def _cause(blame: Blame, advice: str, is_patched: bool) -> Cause:
         code=one_line(statement.code) if statement else None,
         changes=blame.proof.changes[:_MOST_CHANGES],
         advice=advice,
-        is_patched=is_patched,
     )
 
 
@@ -102,6 +128,17 @@ def _out_of_sight(held: Run, command: str) -> Iterator[str]:
         yield (
             "The probe cannot see this command, since it starts no Python 3.8 or later, "
             "so nothing was held in it."
+        )
+
+
+def _unreadable_models(trials: Trials) -> Iterator[str]:
+    """A saved model whose bytes never repeat would hide unseeded draws that reach nothing else."""
+    values = trials.held.results.values
+    files = [name for name in trials.unsteady if is_hash(values.get(name))]
+    if files and any(not draw.is_seeded for draw in trials.held.trace.all(Draw)):
+        yield (
+            f"The bytes of {some_of(files, 3)} differ in every run, so it is not known whether unseeded "
+            "random numbers change what is saved there. Print a result that depends on it."
         )
 
 

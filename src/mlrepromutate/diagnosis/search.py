@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from mlrepromutate.diagnosis.trials import Trials
-from mlrepromutate.engine.holding import GLOBAL_GENERATORS, OUTER_KEYS, SOURCE_OF, Key, UsedSource
-from mlrepromutate.engine.saved_state import left_for_the_next_run, saved_state
+from mlrepromutate.engine.holding import OUTER_KEYS, SOURCE_OF, Key, SourceUse, UsedSource, place_of
+from mlrepromutate.engine.saved_state import build_tool, left_for_the_next_run, saved_state
 from mlrepromutate.engine.scenario import Run, Scenario
 from mlrepromutate.engine.search import smallest_set
-from mlrepromutate.engine.tracing import unseeded_draws
+from mlrepromutate.engine.tracing import GLOBAL_GENERATORS, Draw, unseeded_draws
 from mlrepromutate.model.diagnosis import Source
 from mlrepromutate.model.options import DEFAULT_TIMEOUT
 from mlrepromutate.model.report import Change
@@ -18,7 +18,6 @@ from mlrepromutate.results.readings import has_many_digits, is_hash
 
 RUNS_WITHOUT_A_CAUSE = 7
 _RUNS_PER_CAUSE = 4
-_VARIANTS = 3
 _MOST_CAUSES = 12
 # A source that the project was seen to use is this much more likely the cause than one that is always there.
 _WEIGHT_OF_A_SUSPECT = 6
@@ -26,77 +25,92 @@ _WEIGHT_OF_A_SUSPECT = 6
 
 @dataclass(frozen=True)
 class Proof:
-    """With everything held the results repeat, and in `run` they moved."""
+    """With everything held the results repeat. In `run`, where the source of `key` was varied, they moved."""
 
     source: Source
     run: Run
     changes: tuple[Change, ...]
+    # Empty for "unknown" and "saved-state", which are not varied.
     key: Key = ()
     variant: int = 1
+    # For "saved-state", the files that hold it.
     files: Sequence[str] = ()
 
 
+class _HeldRunReplaced(Exception):
+    """What was compared with the earlier one no longer counts, and the search starts again."""
+
+
 def find_causes(trials: Trials) -> list[Proof]:
+    while True:
+        try:
+            return _search(trials)
+        except _HeldRunReplaced:
+            continue
+
+
+def matters(proof: Proof, held: Run) -> bool:
+    """Rounding is no cause: a guard allows for it. Nor is a time or an address in a saved file."""
+    changes = proof.changes
+    if proof.source not in ("threads", "processor"):
+        changes = tuple(change for change in changes if not agree(change.baseline, change.mutant))
+    has_numbers = not all(map(is_hash, proof.run.results.values.values()))
+    if has_numbers and not _decides_what_is_saved(proof, held):
+        changes = tuple(change for change in changes if not is_hash(change.baseline))
+    return bool(changes)
+
+
+def _decides_what_is_saved(proof: Proof, held: Run) -> bool:
+    """Whether other bytes in a saved file mean another model or table, if this source moved them."""
+    if proof.source == "clock":
+        return any(unseeded_draws(held, proof.run, generator) for generator in GLOBAL_GENERATORS)
+    return proof.source == "entropy" or place_of(proof.key) is not None
+
+
+def _search(trials: Trials) -> list[Proof]:
     proofs = list(_with_everything_held(trials))
-    if trials.unsteady and trials.unsteady >= trials.held.results.values.keys():
+    if trials.unsteady and not trials.has_a_steady_result:
         trials.limits.append("No result holds still, so no other source could be tried.")
         return proofs
     proofs += _without_saved_state(trials)
     proofs += _by_varying(trials, _MOST_CAUSES - len(proofs))
     if len(proofs) >= _MOST_CAUSES:
         trials.limits.append(f"The search ended at {_MOST_CAUSES} causes. Remove these, and run it again.")
-    return [proof for proof in proofs if _matters(proof)]
-
-
-def _by_varying(trials: Trials, most: int) -> list[Proof]:
-    variants = range(1, 1 + _VARIANTS)
-    trials.session.run([trials.varying(all_but=True, variant=variant) for variant in variants])
-    proofs: list[Proof] = []
-    found: set[Key] = set()
-    for variant in variants:
-        while len(proofs) < most:
-            run = trials.run(trials.varying(found, variant, all_but=True))
-            if not trials.moves_in(run):
-                break
-            trials.session.expect(_RUNS_PER_CAUSE + len(variants) - variant)
-            new = _isolate(trials, _suspects(trials.held, run, found), variant, run)
-            proofs += new
-            found.update(proof.key for proof in new)
-            if not all(proof.key for proof in new):
-                return proofs
     return proofs
 
 
-def _matters(proof: Proof) -> bool:
-    """Rounding is no cause: a guard allows for it. Nor are a file's bytes, unless chance decides them."""
-    changes = proof.changes
-    if proof.source not in ("threads", "processor"):
-        changes = tuple(change for change in changes if not agree(change.baseline, change.mutant))
-    has_numbers = not all(map(is_hash, proof.run.results.values.values()))
-    if has_numbers and proof.source != "entropy":
-        changes = tuple(change for change in changes if not is_hash(change.baseline))
-    return bool(changes)
+def _unknown(trials: Trials, run: Run, changes: tuple[Change, ...]) -> Proof:
+    """The one place that gives up on naming a source."""
+    proof = Proof("unknown", run, changes)
+    if matters(proof, trials.held) and trials.hold_one_task_at_a_time():
+        raise _HeldRunReplaced
+    return proof
+
+
+# Sources that cannot be varied.
 
 
 def _with_everything_held(trials: Trials) -> Iterator[Proof]:
     held, on_top = trials.held, trials.on_top
-    in_logs = [name for name in held.results.values if name.startswith(on_top.appended)]
-    if not (on_top_changes := trials.moves_between(held, on_top, in_logs)):
+    in_growing_logs = [name for name in held.results.values if name.startswith(on_top.appended)]
+    moves_on_top = trials.moves_between(held, on_top, in_growing_logs)
+    if not moves_on_top:
         return
     again = trials.run(trials.varying(), repeat=True)
     if changes := trials.moves_in(again):
-        trials.unsteady.update(change.name for change in (*changes, *on_top_changes))
-        yield Proof("unknown", again, changes)
+        yield _unknown(trials, again, changes)
+        trials.note_held_runs(again, on_top)
     elif files := _taken_up(trials, on_top):
         if not _meet_only_when_held(trials):
-            yield Proof("saved-state", on_top, on_top_changes, files=files)
+            yield Proof("saved-state", on_top, moves_on_top, files=files)
     else:
         # Nothing was left to take up, so the third run agreed by luck.
-        trials.unsteady.update(change.name for change in on_top_changes)
-        yield Proof("unknown", on_top, on_top_changes)
+        yield _unknown(trials, on_top, moves_on_top)
+        trials.note_held_runs(on_top)
 
 
 def _taken_up(trials: Trials, second: Run) -> list[str]:
+    """The files of the first run that the second one used."""
     first = second.earlier or second
     return left_for_the_next_run(trials.session.root, second) or sorted(second.trace.read & {*first.written})
 
@@ -111,36 +125,96 @@ def _meet_only_when_held(trials: Trials) -> bool:
 
 def _without_saved_state(trials: Trials) -> Iterator[Proof]:
     """Files that the command does not make anew are its data, and no state."""
-    files = saved_state(trials.session.root, trials.held)
-    if not files or (trials.moves_in(trials.on_top) and {*files} <= {*trials.held.written}):
-        return
     held = trials.varying()
+    files = [path for path in saved_state(trials.session.root, trials.held) if path not in held.absent]
+    is_known_already = trials.moves_in(trials.on_top) and {*files} <= {*trials.held.written}
+    if not files or is_known_already:
+        return
     # Without its cache, a run may take much longer than the held one.
     timeout = max(held.timeout, trials.session.options.timeout or DEFAULT_TIMEOUT)
-    run = trials.run(replace(held, absent=tuple(files), timeout=timeout, label="without-saved-state"))
+    run = trials.run(
+        replace(held, absent=(*held.absent, *files), timeout=timeout, label="without-saved-state")
+    )
     remade = [path for path in files if path in run.written]
     if run.passed and remade and (changes := trials.moves_in(run)):
         yield Proof("saved-state", run, changes, files=remade)
-    elif not run.passed:
+    elif not run.passed and not build_tool(held.command):
         trials.limits.append(
             f"The command does not pass without {files[0]}, which git does not hold, "
             "so it was taken for data."
         )
 
 
-def _suspects(held: Run, varied: Run, found: set[Key]) -> dict[Key, int]:
+# Sources that can be varied.
+
+
+def _by_varying(trials: Trials, most: int) -> list[Proof]:
+    """Each round varies all sources but those found. A result may agree by chance, so there are several.
+
+    A round is a variant and the keys that it leaves held. One that holds the outer keys can be a fork.
+    """
+    proofs = list(_by_the_likeliest_source(trials))
+    rounds = [(1, ()), (2, ()), (3, OUTER_KEYS)]
+    if trials.plain.unstable and trials.held.is_forked:
+        rounds.insert(0, (1, OUTER_KEYS))
+
+    def scenario_of(variant: int, left_held: Sequence[Key]) -> Scenario:
+        return trials.varying([*left_held, *(proof.key for proof in proofs)], variant, all_but=True)
+
+    for index, (variant, left_held) in enumerate(rounds):
+        if (variant, left_held) == (1, ()):
+            # These most often move nothing, so they are made side by side.
+            trials.session.run([scenario_of(*later) for later in rounds[index:]])
+        while len(proofs) < most:
+            run = trials.run(scenario_of(variant, left_held))
+            if not trials.moves_in(run):
+                break
+            if not run.is_forked and trials.stop_forks_that_differ():
+                raise _HeldRunReplaced
+            trials.session.expect(_RUNS_PER_CAUSE + len(rounds) - index)
+            cleared = {*left_held, *(proof.key for proof in proofs)}
+            proofs += _isolate(trials, _suspects(trials.held, run, cleared), variant, run)
+            if proofs[-1].source == "unknown":
+                return proofs
+    return proofs
+
+
+def _by_the_likeliest_source(trials: Trials) -> Iterator[Proof]:
+    """Most projects that do not repeat have one unseeded generator, which a single run can convict."""
+    trace = trials.held.trace
+    unseeded: list[Key] = [(draw.generator,) for draw in trace.all(Draw) if not draw.is_seeded]
+    unseeded += [
+        use.key for use in trace.all(SourceUse) if use.key[0] == "generator" and use.library != "uuid"
+    ]
+    if not (trials.plain.unstable and unseeded):
+        return
+    key = max(unseeded, key=unseeded.count)
+    alone = trials.varying([key])
+    if trials.held.is_forked:
+        trials.session.run([alone, trials.varying([key, *OUTER_KEYS], all_but=True)])
+    run = trials.run(alone)
+    if (changes := trials.moves_in(run)) and _is_no_chance(trials, alone, changes):
+        yield Proof("entropy", run, changes, key)
+
+
+def _suspects(held: Run, varied: Run, cleared: set[Key]) -> dict[Key, int]:
     """With their weights, the likeliest first."""
     logged = [source.key for run in (held, varied) for source in run.trace.all(UsedSource)]
 
     def weight(key: Key) -> int:
-        is_used = bool(unseeded_draws(held, varied, key[0])) if key[0] in GLOBAL_GENERATORS else len(key) > 1
+        if key[0] in GLOBAL_GENERATORS:
+            is_used = bool(unseeded_draws(held, varied, key[0]))
+        else:
+            is_used = place_of(key) is not None
         return _WEIGHT_OF_A_SUSPECT if is_used else 1
 
-    weights = {key: weight(key) for key in [*logged, *OUTER_KEYS] if key not in found}
+    weights = {key: weight(key) for key in [*logged, *OUTER_KEYS] if key not in cleared}
     return dict(sorted(weights.items(), key=lambda item: -item[1]))
 
 
 def _isolate(trials: Trials, weights: dict[Key, int], variant: int, together: Run) -> list[Proof]:
+    """`together` is a run in which all these keys were varied, and a result moved."""
+
     def moves(keys: Sequence[Key]) -> bool:
         return bool(trials.moves_in(trials.run(trials.varying(keys, variant))))
 
@@ -150,13 +224,26 @@ def _isolate(trials: Trials, weights: dict[Key, int], variant: int, together: Ru
         run = trials.run(scenario)
         changes = trials.moves_in(run)
         if _is_no_chance(trials, scenario, changes):
-            return [Proof(SOURCE_OF[key[0]], run, changes, key, variant) for key in keys]
-    return [Proof("unknown", together, trials.moves_in(together))]
+            proofs = [Proof(SOURCE_OF[key[0]], run, changes, key, variant) for key in keys]
+            return [_at_its_clearest(trials, proofs[0])] if len(proofs) == 1 else proofs
+    return [_unknown(trials, together, trials.moves_in(together))]
+
+
+def _at_its_clearest(trials: Trials, proof: Proof) -> Proof:
+    """One variant may happen to move a result no more than rounding does, and the next much more."""
+    if matters(proof, trials.held) or proof.key in OUTER_KEYS:
+        return proof
+    for variant in {1, 2, 3} - {proof.variant}:
+        run = trials.run(trials.varying([proof.key], variant))
+        other = replace(proof, run=run, changes=trials.moves_in(run), variant=variant)
+        if matters(other, trials.held):
+            return other
+    return proof
 
 
 def _is_no_chance(trials: Trials, varied: Scenario, changes: Sequence[Change]) -> bool:
-    """The held runs may have agreed on a coarse result by luck, and then any source would seem to move it."""
-    if any(has_many_digits(change.baseline) for change in changes):
+    """Held runs may agree by luck, on a coarse result or in a race. Any source would then seem to move it."""
+    if not trials.works_in_parallel and any(has_many_digits(change.baseline) for change in changes):
         return True
     held_again, varied_again = trials.session.run([trials.varying(), varied], repeat=True)
     return not trials.moves_in(held_again) and bool(trials.moves_in(varied_again))

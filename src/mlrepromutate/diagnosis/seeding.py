@@ -46,9 +46,13 @@ def seed_in_scope(statement: Statement) -> str | None:
 
 
 def late_seeding(blame: Blame, held: Run, statements: Statements) -> Statement | None:
-    """The statement that seeds this generator, after it was drawn from."""
-    unseeded = {draw.stack[0] for draw in unseeded_draws(held, blame.proof.run, blame.kind)}
-    seeded = [place for place in draws(held, blame.kind) if place not in unseeded]
+    """The statement that seeds this generator, after it was drawn from in the same process."""
+    unseeded = unseeded_draws(held, blame.proof.run, blame.kind)
+    seeded = [
+        place
+        for place, draw in draws(held, blame.kind).items()
+        if draw not in unseeded and any(draw.process == earlier.process for earlier in unseeded)
+    ]
     statement = statements.at(seeded[0]) if seeded and unseeded else None
     return statement if statement and "seed" in statement.code.lower() else None
 

@@ -6,25 +6,42 @@ from typing import Any
 
 from mlrepromutate.engine import machines
 from mlrepromutate.engine.scenario import Part, Scenario
+from mlrepromutate.engine.tracing import GLOBAL_GENERATORS, Place, WorkerKind
 from mlrepromutate.execution.trace import Record, Trace
 from mlrepromutate.model.diagnosis import Source
+from mlrepromutate.probe.libraries import table
 
-# A kind of source, and for some kinds the file and the line. A kind alone stands for all keys of that kind.
+# Names one source. First comes its kind, and for most kinds then the file and the line of its use.
+# A key that is cut short after the kind, or after the line, stands for all keys that begin so.
 Key = tuple[Any, ...]
 
-GLOBAL_GENERATORS = ("random", "numpy", "torch")
 SOURCE_OF: dict[str, Source] = {
-    **dict.fromkeys((*GLOBAL_GENERATORS, "generator", "library"), "entropy"),
+    **dict.fromkeys(GLOBAL_GENERATORS, "entropy"),
+    # A generator that a line of the project makes without a seed.
+    "generator": "entropy",
+    # One that a library makes by itself. The key has the library's name, and no line.
+    "library": "entropy",
+    # A set that the project goes through. The key also has the span of the expression.
     "set": "hash-order",
+    # The rows that a library returns from a hash table.
+    "rows": "hash-order",
+    # Python's hash seed, for all that the two kinds above do not cover.
     "hash": "hash-order",
+    # A call that hands out results as they finish, and a pool, thread or process.
+    "gathering": "completion-order",
+    "parallel": "completion-order",
     "listing": "listing-order",
     "clock": "clock",
     "threads": "threads",
     "processor": "processor",
     "locale": "locale",
 }
-# These are varied from outside the process, so no run logs them.
+# These are varied by the environment in which a process starts. No run logs them, and no fork can vary them.
 OUTER_KEYS: tuple[Key, ...] = (("hash",), ("threads",), ("processor",), ("locale",))
+
+
+def place_of(key: Key) -> Place | None:
+    return (key[1], key[2]) if len(key) >= 3 else None
 
 
 def _held_time() -> int:
@@ -48,6 +65,12 @@ class Holding(Part, frozen=True, kw_only=True):
     held_value: int = 0
     # What the held clock shows at the start.
     now: int = _held_time()
+    # Above 0, held pools, threads and processes run one task at a time. A thread waits this many seconds
+    # for the one before it.
+    patience: float = 0
+    libraries: tuple[str, ...] = tuple(
+        name for name, entry in table().items() if entry.generators or entry.hold_sources
+    )
 
     def varies(self, kind: str) -> bool:
         is_listed = (kind,) in self.keys
@@ -58,13 +81,25 @@ class UsedSource(Record, frozen=True, tag="source"):
     key: Key
 
 
-class GeneratorMadeAgain(Record, frozen=True, tag="made_again"):
+class SourceUse(Record, frozen=True, tag="use"):
+    """How a line used a source. Of each line, the first two uses in each process are logged."""
+
     key: Key
+    # The project's lines, from that one outwards.
+    stack: tuple[Place, ...]
+    worker: WorkerKind
+    process: int
+    # The library that the line called, if any.
+    library: str
+    # A function of that library that takes a seed and got none, and its keyword for the seed.
+    function: str
+    seed_keyword: str
 
 
-class ClockReading(Record, frozen=True, tag="clock"):
-    file: str
-    line: int
+class ListedFolder(Record, frozen=True, tag="listed"):
+    """The path is empty for the project's own folder, and for any outside it."""
+
+    path: str
 
 
 def with_holding(scenario: Scenario, holding: Holding, seen: Trace | None = None) -> Scenario:

@@ -90,7 +90,7 @@ def _first_new_folder(root: Path, path: str) -> str:
 def warn_of_saved_state(job: Job, command: str, run: Run) -> str | None:
     """Gives the advice for candidates that moved nothing, where state is the likely reason."""
     advice = None
-    if (tool := _build_tool(command)) and _SKIPPED.search(run.execution.stdout + run.execution.stderr):
+    if (tool := build_tool(command)) and _SKIPPED.search(run.execution.stdout + run.execution.stderr):
         job.warn(
             f"{tool} skipped a stage that it took for finished, "
             "so saved outputs may have answered for the code."
@@ -111,7 +111,7 @@ def warn_of_saved_state(job: Job, command: str, run: Run) -> str | None:
     return advice
 
 
-def _build_tool(command: str) -> str | None:
+def build_tool(command: str) -> str | None:
     """A program in the command that skips the stages which it takes for finished."""
     programs = (word.rpartition("/")[2] for call in calls(command) for word in call.words[:3])
     return next((program for program in programs if program in _BUILD_TOOLS), None)

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Self
 
 from msgspec import structs
@@ -201,7 +201,9 @@ class Session:
         `watched` is a scenario that is run next, and should give the baseline's results. It then serves as
         the control run that shortcuts need, so that they cost no run of their own.
         """
-        self._take_shortcuts(self.baseline, runs, watched, partial(agrees, self.baseline))
+        baseline = self.baseline
+        # Of a repeated scenario, only the first time is like a plain run.
+        self._take_shortcuts(baseline, runs, watched, lambda run: agrees(baseline, run.earlier or run))
 
     def _take_shortcuts(
         self, baseline: Baseline, runs: int, watched: Scenario | None, is_proof: Callable[[Run], bool]

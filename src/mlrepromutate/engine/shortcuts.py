@@ -19,6 +19,8 @@ from mlrepromutate.model.events import Notice
 from mlrepromutate.sources.large_files import editable_part
 
 _LEAST_IMPORT_SECONDS = 0.1
+# Runs may wait for each other's results, however many workers there are.
+_RUNS_THAT_ALWAYS_PAY = 4
 _LITELLM = ("mlrepromutate.llm.offline_litellm", "")
 
 
@@ -117,7 +119,7 @@ def _worth_preloading(
         raise CannotFork("the command loads an installed copy of the project")
     # Warming the workers up and proving them takes as long as one cold run.
     if has_free_control:
-        pays = runs >= runner.size
+        pays = runs >= min(runner.size, _RUNS_THAT_ALWAYS_PAY)
     else:
         pays = preload.seconds * runs / max(1, min(runner.size, runs)) > 1.1 * baseline.seconds
     if preload.seconds < _LEAST_IMPORT_SECONDS or not pays:

@@ -2,12 +2,13 @@
 
 import ast
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cached_property
 
-from mlrepromutate.engine.tracing import CellText, Place
+from mlrepromutate.engine.tracing import CellText, Place, StatementValue
 from mlrepromutate.execution.trace import Trace
 from mlrepromutate.sources.document import Document
 from mlrepromutate.sources.notebook import notebook_cells
@@ -63,6 +64,11 @@ class Statement:
             node for node in self.expressions() if isinstance(node, ast.Call) and name_of(node.func) in names
         ]
 
+    @property
+    def function(self) -> ast.FunctionDef | ast.AsyncFunctionDef | None:
+        """The innermost one around it."""
+        return next((outer for outer in reversed(self.nesting[:-1]) if isinstance(outer, FUNCTIONS)), None)
+
     def outside_loops(self) -> "Statement":
         """The outermost loop around it in its own function, or else itself."""
         depth = len(self.nesting)
@@ -98,6 +104,20 @@ class Statements:
         skipped = blank[0].count("\n") if blank and document.cell else 0
         around = [one for one in self._by_document[document] if _holds(one.node, line + skipped)]
         return Statement(document, around[-1].nesting, skipped) if around else None
+
+    def has_run(self, statement: Statement) -> bool:
+        return statement.node in self._executions
+
+    def has_run_again(self, statement: Statement) -> bool:
+        """Whether it ran more than once, in one process or in several."""
+        return self._executions.get(statement.node, 0) > 1
+
+    @cached_property
+    def _executions(self) -> dict[ast.stmt, int]:
+        """At least so many, for the statements that the trace has values of."""
+        counts = Counter((value.file, value.line, value.key) for value in self._trace.all(StatementValue))
+        by_place = {(file, line): count for (file, line, _), count in counts.items()}
+        return {one.node: count for place, count in by_place.items() if (one := self.at(place))}
 
     @cached_property
     def all(self) -> list[Statement]:

@@ -1,12 +1,19 @@
 """The one trace: digests of the values of the project's statements, and where two runs differ in them."""
 
 from collections import defaultdict
+from typing import Literal
 
 from mlrepromutate.engine.scenario import Part, Run
 from mlrepromutate.execution.trace import Record
+from mlrepromutate.probe.libraries import table
 
 # The name of a file or of a notebook's cell, and a line in it.
 Place = tuple[str, int]
+# Where code ran, if not in the main thread of a program: in a DataLoader's worker, or in some other one.
+WorkerKind = Literal["loader", "process", "thread"] | None
+
+# The libraries whose functions draw from a global generator.
+GLOBAL_GENERATORS = tuple(name for name, entry in table().items() if entry.generators)
 
 
 class Tracing(Part, frozen=True, kw_only=True):
@@ -14,6 +21,7 @@ class Tracing(Part, frozen=True, kw_only=True):
 
     # A global generator, a statement, and the state with which the generator goes on after that statement.
     rejoin: tuple[str, Place, bytes] | None = None
+    libraries: tuple[str, ...] = GLOBAL_GENERATORS
 
 
 class StatementValue(Record, frozen=True, tag="value"):
@@ -38,7 +46,11 @@ class Draw(Record, frozen=True, tag="draw"):
 
     generator: str
     stack: tuple[Place, ...]
+    worker: WorkerKind
+    process: int
     state_after: bytes
+    # Whether the project had called the generator's function for seeding. Known only in a held run.
+    is_seeded: bool
 
 
 class Backward(Record, frozen=True, tag="backward"):

@@ -12,6 +12,7 @@ SCHEMA_VERSION = 1
 Source = Literal[
     "entropy",
     "hash-order",
+    "completion-order",
     "clock",
     "saved-state",
     "listing-order",
@@ -24,6 +25,7 @@ _HERE = "on this machine"
 SHOWS: dict[Source, str] = {
     "entropy": _HERE,
     "hash-order": _HERE,
+    "completion-order": _HERE,
     "clock": _HERE,
     "unknown": _HERE,
     "saved-state": "in a fresh clone",
@@ -34,12 +36,19 @@ SHOWS: dict[Source, str] = {
 }
 
 
+# The sources for which an edit is most often known.
+OFTEN_PATCHED: tuple[Source, ...] = ("entropy", "hash-order", "completion-order", "listing-order")
+
+
+def shows_here(source: Source) -> bool:
+    return SHOWS[source] == _HERE
+
+
 class Cause(Struct, frozen=True, kw_only=True):
     """In `changes`, `baseline` is with everything held, and `mutant` with this source varied."""
 
     source: Source
-    # The project's first statement whose value differs and matters. In a notebook, lines count within the
-    # cell.
+    # The line to edit. In a notebook, lines count within the cell.
     target: str | None
     line: int | None
     cell: int | None = None
@@ -50,7 +59,7 @@ class Cause(Struct, frozen=True, kw_only=True):
 
     @property
     def shows_here(self) -> bool:
-        return SHOWS[self.source] == _HERE
+        return shows_here(self.source)
 
     @property
     def location(self) -> str | None:
@@ -73,6 +82,8 @@ class Diagnosis(Answer, frozen=True, kw_only=True):
     not_varied: tuple[str, ...] = ()
     # The diff that runs have proven, where one was asked for.
     patch: str | None = None
+    # Whether plain runs of the patched project gave the same results. Null without a patch.
+    repeats_with_patch: bool | None = None
 
     @property
     def passes_strictly(self) -> bool:

@@ -39,6 +39,9 @@ def _described(value: Any, depth: int) -> str:
         return ""
     if library == "pandas" and kind.__name__ in ("DataFrame", "Series"):
         return _of_array(value.head(1000).to_numpy())
+    if library == "polars" and kind.__name__ in ("DataFrame", "Series"):
+        head = value.head(_MOST_ITEMS)
+        return _described(head.rows() if kind.__name__ == "DataFrame" else head.to_list(), _DEEPEST)
     if kind is dict or (library == "collections" and isinstance(value, dict)):
         return _described(list(islice(value.items(), _MOST_ITEMS)), depth)
     if kind in (list, tuple):
@@ -64,7 +67,10 @@ def _of_array(array: Any) -> str:
 
 
 def _of_tensor(tensor: Any) -> str:
-    if tensor.layout is not sys.modules["torch"].strided or tensor.is_meta:
+    torch = sys.modules["torch"]
+    # While torch records a graph, any operation on the tensor would become part of it.
+    is_recorded = torch.jit.is_tracing() or getattr(torch._C, "_len_torch_dispatch_stack", int)()
+    if is_recorded or tensor.layout is not torch.strided or tensor.is_meta:
         return ""
     flat = tensor.detach().reshape(-1)
     return f"{tuple(tensor.shape)}{flat[:: 1 + flat.numel() // 1000].tolist()}"

@@ -1,95 +1,66 @@
-"""Notices, by its state, that a global generator was drawn from; and that torch ran dropout."""
+"""Notices, by its state, that a global generator was drawn from."""
 
 from __future__ import annotations
 
 import marshal
-import sys
+import os
+from functools import partial
 from typing import Any
 
-from .places import Places, frames_from
+from .libraries import when_imported
+from .libraries._library import Generators
+from .places import Places, kind_of_worker
 
 _MOST_PLACES = 16
 
 
+class _Watched:
+    def __init__(self, generators: Generators, module: Any) -> None:
+        self.get_state = partial(generators.get_global_state, module)
+        self.set_state = partial(generators.set_global_state, module)
+        self.last_state = self.get_state()
+        # The statements whose first draw has been logged.
+        self.places: set[tuple[str, int]] = set()
+
+
 class DrawWatcher:
-    def __init__(self, project: Places, rejoin: tuple[Any, ...] | None) -> None:
-        self._project, self._rejoin = project, rejoin or ()
-        self._generators: dict[str, tuple[Any, Any]] = {}
-        self._states: dict[str, Any] = {}
-        self._places: dict[str, set[tuple[str, int]]] = {}
-        after_import = project.context.after_import
-        after_import("random", lambda random: self._watch("random", random.getstate, random.setstate))
-        after_import("numpy.random", self._watch_numpy)
-        after_import("torch", self._watch_torch)
+    def __init__(self, project: Places, settings: dict[str, Any]) -> None:
+        self._project, self._rejoin = project, settings["rejoin"]
+        self._watched: dict[str, _Watched] = {}
+        when_imported(project.context, settings["libraries"], self._watch)
+        project.context.on_event("mlrepromutate.reseeded", self._overlook_new_states)
 
     def look(self, frame: Any, statement: tuple[str, int] | None) -> None:
         """Logs the first draw of each statement, with the stack and the state after it."""
-        for generator, (get_state, set_state) in self._generators.items():
-            places = self._places[generator]
-            if len(places) >= _MOST_PLACES or (state := get_state()) == self._states[generator]:
+        context = self._project.context
+        for library, generator in list(self._watched.items()):
+            if len(generator.places) >= _MOST_PLACES:
                 continue
-            self._states[generator] = state
+            state = generator.get_state()
+            if state == generator.last_state:
+                continue
+            generator.last_state = state
             stack = list(self._project.places(frame))
-            if not stack or (place := statement or stack[0]) in places:
+            if not stack or (place := statement or stack[0]) in generator.places:
                 continue
-            places.add(place)
-            self._project.context.write("draw", generator, (place, *stack[1:]), marshal.dumps(state, 2))
-            # From here on the generator goes on as in the held run, so only the draws up to here are varied.
-            if self._rejoin[:2] == (generator, place):
-                self._states[generator] = marshal.loads(self._rejoin[2])
-                set_state(self._states[generator])
+            generator.places.add(place)
+            is_seeded = ("seeded", library) in context.logged
+            where = (place, *stack[1:]), kind_of_worker(), os.getpid()
+            context.write("draw", library, *where, marshal.dumps(state, 2), is_seeded)
+            if self._rejoin and tuple(self._rejoin[:2]) == (library, place):
+                # From here on the generator goes on as in the held run, so only earlier draws are varied.
+                generator.last_state = marshal.loads(self._rejoin[2])
+                generator.set_state(generator.last_state)
 
-    def _watch(self, generator: str, get_state: Any, set_state: Any) -> None:
-        self._states[generator], self._places[generator] = get_state(), set()
-        self._generators = {**self._generators, generator: (get_state, set_state)}
+    def _watch(self, library: Any, package: Any) -> None:
+        def watch(module: Any) -> None:
+            self._watched[package.__name__] = _Watched(library.generators, module)
+            if hasattr(os, "register_at_fork"):
+                os.register_at_fork(after_in_child=self._overlook_new_states)
 
-    def _watch_numpy(self, random: Any) -> None:
-        def get_state() -> tuple[Any, ...]:
-            name, key, *rest = random.get_state()
-            return name, key.tobytes(), *rest
+        self._project.context.after_import(library.generators.module, watch)
 
-        def set_state(state: tuple[Any, ...]) -> None:
-            random.set_state((state[0], sys.modules["numpy"].frombuffer(state[1], "uint32"), *state[2:]))
-
-        self._watch("numpy", get_state, set_state)
-
-    def _watch_torch(self, torch: Any) -> None:
-        def set_state(state: bytes) -> None:
-            torch.set_rng_state(torch.tensor(list(state), dtype=torch.uint8, device="cpu"))
-
-        self._watch("torch", lambda: bytes(torch.get_rng_state().tolist()), set_state)
-        call, backward = torch.nn.modules.dropout._DropoutNd.__call__, torch.autograd.backward
-
-        def note_dropout(layer: Any, *arguments: Any, **named: Any) -> Any:
-            if (
-                layer.training
-                and layer.p
-                and ("dropout", torch.is_grad_enabled()) not in self._project.context.logged
-            ):
-                self._note_dropout(torch)
-            return call(layer, *arguments, **named)
-
-        def note_backward(*arguments: Any, **named: Any) -> Any:
-            self._project.context.log("backward")
-            return backward(*arguments, **named)
-
-        torch.nn.modules.dropout._DropoutNd.__call__, torch.autograd.backward = note_dropout, note_backward
-
-    def _note_dropout(self, torch: Any) -> None:
-        """Also logs the line that called the whole model, and the model's name there."""
-        self._project.context.log("dropout", torch.is_grad_enabled())
-        frames = list(frames_from(sys._getframe(2)))
-        calls = [index for index, frame in enumerate(frames) if frame.f_code.co_name == "_call_impl"]
-        if not calls:
-            return
-        model = frames[calls[-1]].f_locals["self"]
-        for frame in frames[calls[-1] :]:
-            if (name := self._project.name_of(frame.f_code.co_filename)) is not None:
-                names = [
-                    key for key, value in {**frame.f_globals, **frame.f_locals}.items() if value is model
-                ]
-                stack = tuple(self._project.places(frames[0]))
-                self._project.context.log(
-                    "training_mode", torch.is_grad_enabled(), stack, (name, frame.f_lineno), tuple(names)
-                )
-                return
+    def _overlook_new_states(self) -> None:
+        """A new process or task seeds the generators afresh, which is no draw of the project's."""
+        for generator in self._watched.values():
+            generator.last_state = generator.get_state()

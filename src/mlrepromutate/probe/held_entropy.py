@@ -4,10 +4,16 @@ from __future__ import annotations
 
 import os
 import sys
+from functools import partial
 from hashlib import shake_128
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from .holding import Holder
+from .libraries._patching import wrap
+from .places import frames_from
+
+if TYPE_CHECKING:
+    from .holding import Holder
+    from .libraries._library import Generators
 
 # These draw names and keys, which have to differ between runs and never decide a result.
 _NAME_MAKERS = (
@@ -15,45 +21,73 @@ _NAME_MAKERS = (
     "multiprocessing.synchronize", "torch.multiprocessing", "ssl", "zmq", "jupyter_client", "nbformat",
     "wandb", "mlflow", "opentelemetry", "filelock", "urllib3",
 )  # fmt: skip
+# Other libraries make their generators with these.
+_BUILDING_BLOCKS = ("random", "secrets", "numpy")
+_SEED_PARAMETERS = ("seed", "rng", "random_state", "random_seed")
 
 
-def install(holder: Holder) -> None:
-    entropy = _Entropy(holder)
-    os.urandom = entropy.urandom
-    holder.context.after_import("random", entropy.hold_random)
-    holder.context.after_import("numpy.random", lambda module: module.seed(entropy.seed(("numpy",))))
-    holder.context.after_import("torch", entropy.hold_torch)
-
-
-class _Entropy:
+class HeldEntropy:
     def __init__(self, holder: Holder) -> None:
         self._holder, self._real_urandom = holder, os.urandom
-        self._counts: dict[tuple[Any, ...], int] = {}
-        # Forks get streams of their own, as they would in a plain run.
-        self._forks, self._ancestry = 0, ""
-        if hasattr(os, "register_at_fork"):
-            os.register_at_fork(before=self._count_fork, after_in_child=self._enter_fork)
+        # By library, the function that seeds its global generator, and those that the project has seeded.
+        self._seed_functions: dict[str, Any] = {}
+        self._seeded: set[str] = set()
 
-    def urandom(self, size: int) -> bytes:
-        libraries = self._holder.libraries_between(sys._getframe(1))
-        is_own_uuid = libraries == ["uuid"] and self._holder.settings["held_value"] == 0
-        if any(name.startswith(_NAME_MAKERS) for name in libraries[:4]) or (
-            "uuid" in libraries and not is_own_uuid
-        ):
+    def install(self) -> None:
+        os.urandom = self.urandom
+        self._holder.context.after_import("random", self._hold_random)
+
+    def urandom(self, size: int, library: str = "") -> bytes:
+        """Stands in for `os.urandom`. `library` names the caller where no frame on the stack does."""
+        caller = sys._getframe(1)
+        modules = self._holder.libraries_between(caller)
+        is_held_uuid = modules == ["uuid"] and self._holder.settings["held_value"] == 0
+        is_a_name = any(name.startswith(_NAME_MAKERS) for name in modules[:4])
+        if is_a_name or ("uuid" in modules and not is_held_uuid):
             return self._real_urandom(size)
-        name, frame = next(self._holder.own_frames(sys._getframe(1)), ("", None))
-        is_at_import = any(name.startswith(("importlib", "_frozen_importlib")) for name in libraries)
-        if frame is None or is_at_import:
-            return self._bytes(("library",), size)
-        key = "generator", name, frame.f_lineno
-        if ("source", key) in self._holder.context.logged:
-            self._holder.context.log("made_again", key)
-        return self._bytes(key, size, frame.f_code.co_name)
+        packages = [name.partition(".")[0] for name in modules]
+        place = next(self._holder.places(caller), None)
+        if place is None or self._holder.is_importing_a_library(caller):
+            owner = next((name for name in packages if name not in _BUILDING_BLOCKS), "")
+            return self._bytes(("library", owner), size, owner)
+        key = "generator", *place
+        library = library or (packages[-1] if packages else "")
+        self._holder.log_use(key, caller, library, self._unused_seed_parameter(caller))
+        _, own_frame = next(self._holder.own_frames(caller))
+        return self._bytes(key, size, own_frame.f_code.co_name)
 
-    def seed(self, key: tuple[str]) -> int:
-        return int.from_bytes(self._bytes(key, 4), "big")
+    def seed_for(self, library: str) -> int:
+        """For a generator that the library would seed in compiled code, out of the reach of `urandom`."""
+        return int.from_bytes(self.urandom(4, library), "big")
 
-    def hold_random(self, random: Any) -> None:
+    def hold_global_generator(self, library: str, generators: Generators) -> None:
+        def note_seeding(seed_function: Any, /, *arguments: Any, **named: Any) -> Any:
+            if any(value is not None for value in (*arguments, *named.values())):
+                self._seeded.add(library)
+                self._holder.context.log("seeded", library)
+            else:
+                self._seeded.discard(library)
+            return seed_function(*arguments, **named)
+
+        def hold(module: Any) -> None:
+            self._seed_functions[library] = getattr(module, generators.seed_function)
+            self._seed_global_generator(library)
+            wrap(module, generators.seed_function, note_seeding)
+
+        self._holder.context.after_import(generators.module, hold)
+
+    def begin_task(self) -> None:
+        """In a worker process, unseeded numbers are to depend on the task and not on the worker."""
+        for library in self._seed_functions.keys() - self._seeded:
+            self._seed_global_generator(library)
+        sys.audit("mlrepromutate.reseeded")
+
+    def _seed_global_generator(self, library: str) -> None:
+        self._seed_functions[library](int.from_bytes(self._bytes((library,), 4), "big"))
+        self._seeded.discard(library)
+
+    def _hold_random(self, random: Any) -> None:
+        """Without a seed, Python's generators ask the system from C."""
         plain_seed = random.Random.seed
 
         def seed(generator: Any, a: Any = None, version: int = 2) -> None:
@@ -61,32 +95,29 @@ class _Entropy:
 
         random.Random.seed, random._urandom = seed, self.urandom
         random.seed = random._inst.seed
-        random.seed(self.seed(("random",)))
         if hasattr(os, "register_at_fork"):
             # Python seeds each fork afresh, whatever its parent did.
-            os.register_at_fork(after_in_child=lambda: random.seed(self.seed(("random",))))
+            os.register_at_fork(after_in_child=partial(self._seed_global_generator, "random"))
 
-    def hold_torch(self, torch: Any) -> None:
-        manual_seed = torch.manual_seed
+    def _unused_seed_parameter(self, frame: Any) -> tuple[str, str]:
+        """The outermost library function on the stack that takes a seed and got none, and its keyword."""
+        found = "", ""
+        for one in frames_from(frame):
+            code = one.f_code
+            if self._holder.name_of(code.co_filename) is not None:
+                break
+            parameters = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+            for name in _SEED_PARAMETERS:
+                if name in parameters and one.f_locals.get(name) is None:
+                    is_constructor = code.co_name == "__init__"
+                    function = type(one.f_locals.get("self")).__name__ if is_constructor else code.co_name
+                    found = function, name
+                    break
+        return found
 
-        def seed() -> int:
-            value = int.from_bytes(self.urandom(4), "big")
-            manual_seed(value)
-            return value
-
-        torch.seed = torch.random.seed = seed
-        manual_seed(self.seed(("torch",)))
-
-    def _bytes(self, key: tuple[Any, ...], size: int, function: str = "") -> bytes:
-        """They do not depend on the file or the line, so they stay the same when an edit moves the code."""
-        stream = key[0], function
-        count = self._counts[stream] = self._counts.get(stream, 0) + 1
-        held_value, variant = self._holder.settings["held_value"], self._holder.variant(key)
-        identity = stream, count, self._ancestry, held_value, variant
+    def _bytes(self, key: tuple[Any, ...], size: int, user: str = "") -> bytes:
+        """They depend on the function that uses them and not on its line, so an edit elsewhere keeps them."""
+        holder, stream = self._holder, (key[0], user)
+        turn = holder.lineage.count(stream)
+        identity = stream, turn, holder.lineage.name, holder.settings["held_value"], holder.variant(key)
         return shake_128(ascii(identity).encode()).digest(size)
-
-    def _count_fork(self) -> None:
-        self._forks += 1
-
-    def _enter_fork(self) -> None:
-        self._ancestry += f"/{self._forks}"

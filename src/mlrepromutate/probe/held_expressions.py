@@ -5,11 +5,15 @@ from __future__ import annotations
 import ast
 import builtins
 import datetime
+import sys
 import time
-from typing import Any
+import zlib
+from typing import TYPE_CHECKING, Any
 
 from .compiling import OwnCode, rewrite
-from .holding import Holder, reordered
+
+if TYPE_CHECKING:
+    from .holding import Holder
 
 _CLOCK, _ORDER = "_mlrepromutate_clock", "_mlrepromutate_order"
 _TIMERS = ("time", "perf_counter", "monotonic", "process_time")
@@ -17,6 +21,8 @@ _CLOCK_NAMES = {
     *_TIMERS, *(f"{name}_ns" for name in _TIMERS), "default_timer", "now", "utcnow", "today", "sleep",
     "localtime", "gmtime", "strftime",
 }  # fmt: skip
+# And a little more, so that minutes, seconds and their fractions differ too.
+_A_DAY_AND_AN_HOUR = 90_061 + 317 / 1024
 _ITERATING = {
     "list", "tuple", "enumerate", "zip", "iter", "map", "filter", "fromkeys", "join", "extend", "product",
     "combinations", "permutations", "islice", "chain",
@@ -40,21 +46,29 @@ def install(holder: Holder) -> None:
         ast.fix_missing_locations(_Wrapper(str(holder.name_of(path)), path).visit(tree))
 
     def order(value: Any, *place: Any) -> Any:
-        if type(value) not in (set, frozenset) or len(value) < 2 or not holder.controls_hashes:
+        if type(value) not in (set, frozenset) or len(value) < 2:
             return value
-        if not any(map(_has_text, value)):
+        if hasattr(next(iter(value)), "_mlrepromutate_turn"):
+            # These are futures, as `concurrent.futures.wait` returns them.
+            futures = sorted(value, key=lambda future: future._mlrepromutate_turn)
+            return holder.in_order(futures, ("gathering", *place[:2]))
+        if not (holder.controls_hashes and any(map(_is_hashed_as_text, value))):
             return value
-        return reordered(sorted(value, key=repr), holder.variant(("set", *place)))
+        return holder.in_order(sorted(value, key=repr), ("set", *place))
 
     rewrite(holder.context, lambda path: holder.name_of(path) is not None, change)
     vars(builtins).update({_CLOCK: _Clock(holder).in_place_of, _ORDER: order})
 
 
-def _has_text(member: Any) -> bool:
-    return isinstance(member, (str, bytes)) or (type(member) is tuple and any(map(_has_text, member)))
+def _is_hashed_as_text(member: Any) -> bool:
+    if type(member) is tuple:
+        return any(map(_is_hashed_as_text, member))
+    return isinstance(member, (str, bytes)) or type(member).__module__.startswith("pathlib")
 
 
 class _Wrapper(OwnCode):
+    """Passes what is iterated over through `order`, and functions named like clocks through the clock."""
+
     def __init__(self, name: str, path: str) -> None:
         super().__init__(path)
         self._name, self._clock_names = name, set(_CLOCK_NAMES)
@@ -90,7 +104,7 @@ class _Wrapper(OwnCode):
         ):
             node.args[0] = self._ordered(node.args[0])
         elif name in self._clock_names:
-            node.func = self.call(_CLOCK, node.func, self._name, node.lineno)
+            node.func = self.call(_CLOCK, node.func)
         return node
 
     def _ordered(self, node: Any) -> Any:
@@ -110,9 +124,12 @@ class _Clock:
     """It moves with each reading, and with sleep. Varied, it shows another day and runs twice as fast."""
 
     def __init__(self, holder: Holder) -> None:
-        self._holder, self._readings, self._elapsed = holder, 0, 0.0
+        self._holder = holder
+        # By the name of a process or task, the seconds that have passed there.
+        self._elapsed: dict[str, float] = {}
 
-    def in_place_of(self, function: Any, *place: Any) -> Any:
+    def in_place_of(self, function: Any) -> Any:
+        """Any function that is no clock is given back as it is."""
         name, owner = getattr(function, "__name__", ""), getattr(function, "__self__", None)
         is_date = isinstance(owner, type) and issubclass(owner, datetime.date)
         if not (is_date or owner is time) or name not in _CLOCK_NAMES:
@@ -120,22 +137,34 @@ class _Clock:
 
         def held(*arguments: Any, **named: Any) -> Any:
             if name == "sleep":
-                self._elapsed += round(float(arguments[0]) * 1024) / 1024
+                self._advance(round(float(arguments[0]) * 1024) / 1024)
                 return function(*arguments)
-            if not is_date and len(arguments) > (name == "strftime"):
+            is_given_a_moment = not is_date and len(arguments) > (1 if name == "strftime" else 0)
+            if is_given_a_moment:
                 return function(*arguments)
-            self._holder.context.log("clock", *place)
+            self._holder.log_use(("clock",), sys._getframe(1))
             return _as_given_by(function, self._now(), arguments, named)
 
         return held
 
+    def _advance(self, seconds: float) -> float:
+        name = self._holder.lineage.name
+        self._elapsed[name] = self._elapsed.get(name, _head_start(name)) + seconds
+        return self._elapsed[name]
+
     def _now(self) -> float:
         # Ever larger steps, so that a loop with a time budget ends. Powers of two keep differences exact.
-        self._readings += 1
-        self._elapsed += (1 + self._readings // 64) / 128
+        readings = 1 + self._holder.lineage.count("clock")
+        elapsed = self._advance((1 + readings // 64) / 128)
         variant = self._holder.variant(("clock",))
-        start = float(self._holder.settings["now"]) - variant * (90_061 + 317 / 1024)
-        return start + self._elapsed * (2 if variant else 1)
+        start = float(self._holder.settings["now"]) - variant * _A_DAY_AND_AN_HOUR
+        return start + elapsed * (2 if variant else 1)
+
+
+def _head_start(name: str) -> float:
+    """Seeds from the clock are to differ: interpreters start minutes apart, their forks and tasks moments."""
+    interpreter = name.partition("/")[0]
+    return zlib.crc32(interpreter.encode()) % 900 + zlib.crc32(name.encode()) % 2**17 / 2**20
 
 
 def _as_given_by(function: Any, now: float, arguments: tuple[Any, ...], named: dict[str, Any]) -> Any:
@@ -148,4 +177,4 @@ def _as_given_by(function: Any, now: float, arguments: tuple[Any, ...], named: d
         return owner.fromtimestamp(now, datetime.timezone.utc).replace(tzinfo=None)
     if owner is not time:
         return owner.fromtimestamp(now, *arguments, **named)
-    return int(now * 1024) * 976_562 if name.endswith("_ns") else now
+    return int(now * 2**20) * 10**9 // 2**20 if name.endswith("_ns") else now

@@ -7,9 +7,10 @@ from __future__ import annotations
 
 import os
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from .holding import Holder, reordered
+if TYPE_CHECKING:
+    from .holding import Holder
 
 _LIBRARY_FOLDERS = ("/proc/", "/sys/", "/dev/", "/usr/")
 
@@ -38,9 +39,11 @@ class _Listing:
         if is_installed and self._holder.context.own(folder) is None:
             return found
         entries = sorted(found, key=lambda entry: getattr(entry, "name", entry))
+        place = next(self._holder.places(sys._getframe(1)), ())
+        if place and not self._holder.is_importing_a_library(sys._getframe(1)):
+            self._holder.context.log("listed", self._holder.context.own(folder) or "")
         if len(entries) > 1:
-            place = next(self._holder.places(sys._getframe(1)), ())
-            entries = reordered(entries, self._holder.variant(("listing", *place)))
+            entries = self._holder.in_order(entries, ("listing", *place))
         return entries if isinstance(found, list) else _Entries(entries)
 
     def __reduce__(self) -> str:

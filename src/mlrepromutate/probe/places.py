@@ -39,8 +39,14 @@ class Places:
                 yield name, one
 
     def places(self, frame: Any) -> Iterator[tuple[str, int]]:
-        """The project's lines on the stack, from this frame outwards."""
-        return ((name, one.f_lineno) for name, one in self.own_frames(frame))
+        """The project's lines on the stack, from this frame outwards, as far as this process ran them."""
+        for one in frames_from(frame):
+            # A fork's stack goes on with the frames that its parent had.
+            if one.f_code.co_name == "_bootstrap" and one.f_globals["__name__"] == "multiprocessing.process":
+                return
+            name = self.name_of(one.f_code.co_filename)
+            if name is not None:
+                yield name, one.f_lineno
 
     def libraries_between(self, frame: Any) -> list[str]:
         """The modules on the stack, from this frame out to the project's code."""
@@ -59,6 +65,16 @@ class Places:
 def loader_worker() -> Any:
     """What torch says of this process if it is a worker of a DataLoader, and otherwise None."""
     return getattr(sys.modules.get("torch.utils.data._utils.worker"), "_worker_info", None)
+
+
+def kind_of_worker() -> str | None:
+    """One of "loader", "process" and "thread". None in the main thread of a program."""
+    processes, threading = sys.modules.get("multiprocessing.process"), sys.modules.get("threading")
+    if loader_worker():
+        return "loader"
+    if threading and threading.current_thread() is not threading.main_thread():
+        return "thread"
+    return "process" if processes and processes.parent_process() else None
 
 
 def frames_from(frame: Any) -> Iterator[Any]:

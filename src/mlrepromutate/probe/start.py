@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 SERVE_VARIABLE = "MLREPROMUTATE_SERVE"
-_ALWAYS = ("imports", "children", "links", "moves", "watch", "pytest_plugin")
+_ALWAYS = ("imports", "children", "links", "moves", "ranks", "watch", "pytest_plugin")
 
 
 def start(folder: str) -> None:

@@ -12,12 +12,13 @@ import zlib
 from functools import partial
 from itertools import chain, repeat
 from operator import itemgetter
-from typing import Any
+from typing import Any, Callable
 
 from .compiling import OwnCode, rewrite
 from .context import Context
 from .digests import digest
 from .draws import DrawWatcher
+from .dropout import compiling_test, watch_dropout
 from .places import Places
 
 _DUE = "_mlrepromutate_due"
@@ -26,28 +27,53 @@ _ENTRY = "entry"
 
 def install(context: Context, settings: dict[str, Any]) -> None:
     project = Places(context)
+    schedules = _Schedules(project, DrawWatcher(project, settings))
 
     def change(tree: Any, path: str) -> None:
         ast.fix_missing_locations(_Tracer(str(project.name_of(path)), path).visit(tree))
 
+    def spare_the_compiler(_dynamo: Any) -> None:
+        vars(builtins)[_DUE] = _UnlessCompiling(schedules, compiling_test(sys.modules["torch"]))
+
     rewrite(context, lambda path: project.name_of(path) is not None, change)
-    vars(builtins)[_DUE] = _Schedules(project, DrawWatcher(project, settings["rejoin"]))
+    vars(builtins)[_DUE] = schedules
+    context.after_import("torch", partial(watch_dropout, project))
+    context.after_import("torch._dynamo", spare_the_compiler)
+
+
+class _UnlessCompiling:
+    """To torch.compile, a traced statement looks as if its value were only passed through."""
+
+    def __init__(self, schedules: _Schedules, is_compiling: Callable[[], bool]) -> None:
+        self._schedules, self._is_compiling = schedules, is_compiling
+
+    def __getitem__(self, key: str) -> Any:
+        return _never_due if self._is_compiling() else self._schedules[key]
+
+
+def _never_due() -> Any:
+    return _unboxed
+
+
+def _unboxed(boxed: tuple[Any]) -> Any:
+    return boxed[0]
 
 
 class _Schedules(dict):  # type: ignore[type-arg]
-    """By statement, a function that gives the function to pass its value through.
+    """By statement, its schedule. A value `x` is rewritten as `schedules[key]()((x,))`.
 
-    Mostly both are built in.
+    Each call of a schedule gives the function for this execution: one that logs the value, or one that only
+    hands it back. In the second case no Python code runs, so a hot loop stays nearly as fast as it was.
     """
 
     def __init__(self, project: Places, draws: DrawWatcher) -> None:
         self._project, self._draws = project, draws
 
     def __missing__(self, key: str) -> Any:
-        unseen: Any = itemgetter(0)
-        seen = [partial(self._record, key, number) for number in range(12)]
-        later = [chain(repeat(unseen, 4**power), [seen[power + 2]]) for power in range(1, 10)]
-        self[key] = chain(seen[:3], *later, repeat(unseen)).__next__
+        hand_back: Any = itemgetter(0)
+        logged = [partial(self._record, key, number) for number in range(12)]
+        later = [chain(repeat(hand_back, 4**power), [logged[power + 2]]) for power in range(1, 10)]
+        self[key] = chain(logged[:3], *later, repeat(hand_back)).__next__
         return self[key]
 
     def _record(self, key: str, number: int, boxed: tuple[Any]) -> Any:
@@ -65,6 +91,8 @@ class _Schedules(dict):  # type: ignore[type-arg]
 
 
 class _Tracer(OwnCode):
+    """Passes the value of each assignment, return, call, condition and loop variable through its schedule."""
+
     def __init__(self, name: str, path: str) -> None:
         super().__init__(path)
         self._name = name

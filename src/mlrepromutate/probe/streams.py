@@ -22,7 +22,7 @@ from .libraries._library import Generators, SeedParameter
 from .libraries._patching import wrap, wrap_at
 from .places import Places, loader_worker
 
-_MOST_STREAMS_OF_A_LINE = 64
+_MOST_STREAMS_OF_A_LINE = 256
 _DEEPEST_STACK = 8
 
 
@@ -47,6 +47,7 @@ def install(context: Context, settings: dict[str, Any]) -> None:
     context.after_import(
         "multiprocessing.connection", lambda module: wrap(module.Connection, "_send_bytes", follower.on_send)
     )
+    context.on_event("mlrepromutate.reseeded", follower.overlook_new_states)
     atexit.register(follower.log_used_streams)
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(before=follower.before_fork)
@@ -148,6 +149,11 @@ class _Follower:
         self._streams_of_line, self._sends = {}, 0
         for followed in self._followed.values():
             followed.first_state, followed.is_copy = followed.get_state(), True
+
+    def overlook_new_states(self) -> None:
+        """The probe itself has seeded the global generators, which is no draw."""
+        for followed in list(self._unused.values()):
+            followed.first_state = followed.get_state()
 
     def log_used_streams(self) -> None:
         for key in list(self._unused):

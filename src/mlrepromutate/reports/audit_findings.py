@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from mlrepromutate.model.answer import Answer
 from mlrepromutate.model.audit import Audit, StoredOutputs
-from mlrepromutate.model.diagnosis import Diagnosis
+from mlrepromutate.model.diagnosis import OFTEN_PATCHED, Diagnosis
 from mlrepromutate.model.report import Report, Value
 from mlrepromutate.model.sanity import Sanity
 from mlrepromutate.model.text import count_of, one_line, some_of
@@ -30,7 +30,6 @@ QUESTIONS: list[AnswerKind[Any]] = [
     mutation_formats.KIND,
 ]
 _CARDS_NAMED = 2
-_OFTEN_PATCHED = ("entropy", "hash-order", "listing-order")
 
 
 class AuditLine(NamedTuple):
@@ -94,7 +93,7 @@ def next_step(audit: Audit) -> NextStep:
     if answers.sanity and answers.sanity.findings:
         return _mending(sanity_formats.cards(answers.sanity)[0])
     if answers.diagnose and answers.diagnose.causes and not answers.diagnose.passes_strictly:
-        if any(cause.source in _OFTEN_PATCHED for cause in answers.diagnose.causes):
+        if any(cause.source in OFTEN_PATCHED for cause in answers.diagnose.causes):
             return NextStep(
                 "Make it repeat, with a patch that runs prove.", command("diagnose", "--patch", "fix.patch")
             )

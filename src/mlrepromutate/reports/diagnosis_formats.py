@@ -67,8 +67,12 @@ def patch_text(diagnosis: Diagnosis) -> str:
     unpatched = [_card(cause) for cause in diagnosis.causes if not cause.is_patched]
     remaining = [card.place or card.title.lower() for card in unpatched]
     if not remaining:
-        return "This patch is proven: with it, runs of the project gave the same results."
-    return f"Runs proved that this patch removes some of the causes. These remain: {some_of(remaining, 5)}."
+        return "With this patch, plain runs of the project gave the same results."
+    if diagnosis.repeats_with_patch:
+        return (
+            f"With this patch it repeats here, but may not elsewhere. What remains: {some_of(remaining, 5)}."
+        )
+    return f"With this patch the project still does not repeat. What remains: {some_of(remaining, 5)}."
 
 
 def _method(diagnosis: Diagnosis) -> str:

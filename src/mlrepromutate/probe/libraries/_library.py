@@ -52,6 +52,8 @@ class Generators(NamedTuple):
     # The module with those functions, and the one of them that seeds the global generator.
     module: str
     seed_function: str
+    # The name under which people import the library.
+    usual_name: str
     # Given that module: the global generator, its state as built-in values, and the way to set that state.
     global_one: Callable[[Any], Any]
     get_global_state: Callable[[Any], Any]
@@ -77,6 +79,26 @@ class DataCall(NamedTuple):
     owner: str = ""
 
 
+class Remedy(NamedTuple):
+    """What `diagnose` advises where the library is a cause, and the edit that it tries."""
+
+    # What is wrong: "entropy" of its own, draws from a "global" generator, the "order" of what it returns,
+    # or something "unknown" that no run could hold.
+    problem: str
+    advice: str
+    # The project's calls that it is about. With none, it is about every use of the library.
+    calls: tuple[str, ...] = ()
+    # Whether such a call makes the generator, which is first used at some later line.
+    is_used_later: bool = False
+    # The edit is an argument for the call, or else a statement before it. `{seed}` stands for a seed,
+    # `{module}` for the project's name of the library, and `{receiver}` for the object that is called.
+    keyword: str | None = None
+    value: str = "{seed}"
+    statement: str | None = None
+    # With one of these keywords in the call, the edit would change more than chance.
+    no_edit_with: tuple[str, ...] = ()
+
+
 class Library(NamedTuple):
     # As its users write it, for messages.
     name: str
@@ -95,6 +117,9 @@ class Library(NamedTuple):
     # Where seeds arrive. `spread` watches them there, and changes those that no edit has reached.
     seed_parameters: tuple[SeedParameter, ...] = ()
     generators: Generators | None = None
+    # Holds the sources of variation that are its own. It gets the Holder of probe/holding.py, and the module.
+    hold_sources: Callable[[Any, Any], None] | None = None
+    remedies: tuple[Remedy, ...] = ()
 
     # Where rows and labels arrive. `sanity` watches them there.
     data_calls: tuple[DataCall, ...] = ()

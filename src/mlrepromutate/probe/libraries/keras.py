@@ -1,4 +1,4 @@
-from ._library import Cache, DataCall, Library, SeedParameter
+from ._library import Cache, DataCall, Library, Remedy, SeedParameter
 
 LIBRARY = Library(
     "Keras",
@@ -11,5 +11,12 @@ LIBRARY = Library(
     download_caches=(
         Cache("$KERAS_HOME/datasets", "~/.keras/datasets"),
         Cache("$KERAS_HOME/models", "~/.keras/models"),
+    ),
+    remedies=(
+        Remedy(
+            "global",
+            "`keras.utils.set_random_seed(...)` seeds Keras and all that it uses, at once.",
+            calls=("Sequential", "Dense", "Dropout", "Conv2D", "Embedding", "Model", "fit"),
+        ),
     ),
 )

@@ -1,4 +1,4 @@
-from ._library import DataCall, Library, SeedParameter
+from ._library import DataCall, Library, Remedy, SeedParameter
 
 LIBRARY = Library(
     "LightGBM",
@@ -8,5 +8,12 @@ LIBRARY = Library(
         DataCall("pack", "lightgbm", ("__init__",), ("model", "rows", "labels"), owner="Dataset"),
         DataCall("fit", "lightgbm", ("train",), ("", "rows")),
         DataCall("predict", "lightgbm", ("predict",), ("model", "rows"), owner="Booster"),
+    ),
+    remedies=(
+        Remedy(
+            "unknown",
+            "Give LightGBM `deterministic=True` and `force_row_wise=True`.",
+            calls=("train", "fit", "cv"),
+        ),
     ),
 )

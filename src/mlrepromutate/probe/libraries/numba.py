@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ._library import Library
+from ._library import Library, Remedy
 
 _TARGETS = {"AVX2": "haswell", "SSE4": "nehalem"}
 
@@ -20,4 +20,11 @@ LIBRARY = Library(
         for instructions, target in _TARGETS.items()
     },
     is_held_to=_is_held_to,
+    remedies=(
+        Remedy(
+            "unknown",
+            "Functions that numba compiles have a generator of their own. "
+            "If this one draws random numbers, call `np.random.seed(...)` inside a compiled function.",
+        ),
+    ),
 )

@@ -58,6 +58,7 @@ LIBRARY = Library(
     generators=Generators(
         module="numpy.random",
         seed_function="seed",
+        usual_name="np",
         global_one=lambda random: random.mtrand._rand._bit_generator,
         get_global_state=_get_global_state,
         set_global_state=_set_global_state,

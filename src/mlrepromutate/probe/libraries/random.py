@@ -17,6 +17,7 @@ LIBRARY = Library(
     generators=Generators(
         module="random",
         seed_function="seed",
+        usual_name="random",
         global_one=lambda random: random._inst,
         get_global_state=lambda random: random.getstate(),
         set_global_state=lambda random, state: random.setstate(state),

@@ -3,7 +3,7 @@ from __future__ import annotations
 import sys
 from typing import TYPE_CHECKING, Any
 
-from ._library import Cache, DataCall, Library
+from ._library import Cache, DataCall, Library, Remedy
 
 if TYPE_CHECKING:
     from ..context import Context
@@ -46,4 +46,12 @@ LIBRARY = Library(
         DataCall("folds", "sklearn.model_selection._split", ("split",), owner="BaseShuffleSplit"),
     ),
     after_data_calls=_give_scorers_the_watched_metrics,
+    remedies=(
+        Remedy(
+            "global",
+            "Or give each estimator and splitter of scikit-learn a `random_state`. "
+            "Only that reaches the workers of `n_jobs`.",
+            calls=(*_FITS, *_CROSS_VALIDATIONS, "train_test_split", "split"),
+        ),
+    ),
 )

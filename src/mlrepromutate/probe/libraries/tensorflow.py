@@ -1,7 +1,14 @@
-from ._library import Library, SeedParameter
+from ._library import Library, Remedy, SeedParameter
 
 LIBRARY = Library(
     "TensorFlow",
     seed_parameters=(SeedParameter("tensorflow", "random.set_seed", "seed"),),
     thread_variables=("TF_NUM_INTRAOP_THREADS",),
+    remedies=(
+        Remedy(
+            "unknown",
+            "TensorFlow has a generator of its own. Call `tf.random.set_seed(...)` at the start, "
+            "and `tf.config.experimental.enable_op_determinism()`.",
+        ),
+    ),
 )

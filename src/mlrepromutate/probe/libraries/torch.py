@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ._library import Cache, DataCall, Generators, Library, SeedParameter, in_user_cache
+from ._library import Cache, DataCall, Generators, Library, Remedy, SeedParameter, in_user_cache
 
 _LOSSES = """
     binary_cross_entropy binary_cross_entropy_with_logits cross_entropy huber_loss l1_loss mse_loss nll_loss
@@ -23,6 +23,17 @@ def _set_global_state(torch: Any, state: bytes) -> None:
     torch.set_rng_state(torch.tensor(list(state), dtype=torch.uint8, device="cpu"))
 
 
+def _hold_sources(holder: Any, torch: Any) -> None:
+    manual_seed = torch.default_generator.manual_seed
+
+    def seed() -> int:
+        value: int = holder.entropy.seed_for("torch")
+        manual_seed(value)
+        return value
+
+    torch.seed = torch.random.seed = seed
+
+
 LIBRARY = Library(
     "torch",
     download_caches=(Cache("$TORCH_HOME/hub", *in_user_cache("torch/hub")),),
@@ -38,6 +49,7 @@ LIBRARY = Library(
     generators=Generators(
         module="torch",
         seed_function="manual_seed",
+        usual_name="torch",
         global_one=lambda torch: torch.default_generator,
         get_global_state=lambda torch: _state_of(torch.default_generator),
         set_global_state=_set_global_state,
@@ -52,6 +64,14 @@ LIBRARY = Library(
         DataCall("next-batch", "torch.utils.data.dataloader", ("__next__",), owner="_BaseDataLoaderIter"),
         DataCall("reset", "torch.nn", ("apply", "load_state_dict", "reset_parameters"), owner="Module"),
         DataCall("reset", "torch.optim", ("__init__",), owner="Optimizer"),
+    ),
+    hold_sources=_hold_sources,
+    remedies=(
+        Remedy(
+            "entropy",
+            "`torch.seed()` takes a new seed from the system. Use `torch.manual_seed(...)` instead.",
+            calls=("seed",),
+        ),
     ),
     thread_variables=("OMP_NUM_THREADS", "MKL_NUM_THREADS"),
     older_processors={

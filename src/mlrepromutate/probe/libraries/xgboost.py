@@ -1,4 +1,4 @@
-from ._library import DataCall, Library, SeedParameter
+from ._library import DataCall, Library, Remedy, SeedParameter
 
 LIBRARY = Library(
     "XGBoost",
@@ -8,5 +8,12 @@ LIBRARY = Library(
         DataCall("pack", "xgboost", ("__init__",), ("model", "rows", "labels"), owner="DMatrix"),
         DataCall("fit", "xgboost", ("train",), ("", "rows")),
         DataCall("predict", "xgboost", ("predict",), ("model", "rows"), owner="Booster"),
+    ),
+    remedies=(
+        Remedy(
+            "unknown",
+            'The linear booster of XGBoost updates weights in a race. Give it `updater="coord_descent"`.',
+            calls=("train", "fit", "cv"),
+        ),
     ),
 )
