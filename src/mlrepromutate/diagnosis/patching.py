@@ -14,7 +14,7 @@ from typing import NamedTuple
 from mlrepromutate.diagnosis.edits import Fix, merged
 from mlrepromutate.diagnosis.lines import Blame
 from mlrepromutate.diagnosis.order_fixes import fixes_for_order
-from mlrepromutate.diagnosis.search import Proof
+from mlrepromutate.diagnosis.search import Proof, may_agree_by_chance
 from mlrepromutate.diagnosis.seed_fixes import SeedFixes
 from mlrepromutate.diagnosis.trials import Trials
 from mlrepromutate.engine.holding import OUTER_KEYS, Key, ListedFolder, place_of
@@ -25,7 +25,7 @@ from mlrepromutate.engine.streams import FollowingGenerators, Stream, repeated_s
 from mlrepromutate.model.diagnosis import shows_here
 from mlrepromutate.model.text import some_of
 from mlrepromutate.results.compare import agree
-from mlrepromutate.results.readings import has_many_digits, is_hash
+from mlrepromutate.results.readings import is_hash
 
 _MOST_FIXES_OF_A_CAUSE = 6
 
@@ -89,7 +89,7 @@ class _PatchTrial:
         ]
         patched = replace(trials.plain.scenario, edits=edits, label="patched")
         # Two runs agree by chance too easily on a coarse result, or in a race.
-        count = 2 if self._is_fine(chosen) and not trials.works_in_parallel else 4
+        count = 4 if _has_a_coarse_result(chosen) or trials.works_in_parallel else 2
         hash_seeds = [None, *map(other_hash_seed, range(1, count))]
         runs = trials.session.run_plainly([replace(patched, hash_seed=seed) for seed in hash_seeds])
         remaining = [group[0].proof for index, group in enumerate(self._causes) if index not in removed]
@@ -119,7 +119,7 @@ class _PatchTrial:
         remaining = {proof.key for proof in self._all_proofs if proof.key} | set(OUTER_KEYS)
         left_held = [_after_edits(key, edits, trials.session.root) for key in remaining - patched_keys]
         variants = {blame.proof.variant for blame in chosen}
-        if not self._is_fine(chosen):
+        if _has_a_coarse_result(chosen):
             variants |= {1, 2, 3}
         scenarios = [trials.varying(), *(trials.varying(left_held, one, all_but=True) for one in variants)]
         patched = [replace(scenario, edits=edits, label="patched") for scenario in scenarios]
@@ -145,16 +145,6 @@ class _PatchTrial:
         return set(patched.trace.all(ListedFolder)) == set(self._trials.held.trace.all(ListedFolder))
 
     @staticmethod
-    def _is_fine(chosen: Mapping[Blame, Fix]) -> bool:
-        """Whether each cause moved a result that has too many digits to agree by chance."""
-        return all(
-            any(
-                has_many_digits(change.baseline) or is_hash(change.baseline) for change in blame.proof.changes
-            )
-            for blame in chosen
-        )
-
-    @staticmethod
     def _telling_files(chosen: Mapping[Blame, Fix]) -> set[str]:
         """Saved files count where a cause showed in nothing else. Otherwise they may hold a time as well."""
         only_in_files = [
@@ -163,6 +153,10 @@ class _PatchTrial:
             if all(is_hash(one.baseline) for one in blame.proof.changes)
         ]
         return {change.name for changes in only_in_files for change in changes}
+
+
+def _has_a_coarse_result(chosen: Mapping[Blame, Fix]) -> bool:
+    return any(may_agree_by_chance(blame.proof.changes) for blame in chosen)
 
 
 def _edits_of(chosen: Mapping[Blame, Fix]) -> Fix:

@@ -12,13 +12,14 @@ from mlrepromutate.engine.tracing import GLOBAL_GENERATORS, Draw, unseeded_draws
 from mlrepromutate.model.diagnosis import Source
 from mlrepromutate.model.options import DEFAULT_TIMEOUT
 from mlrepromutate.model.report import Change
-from mlrepromutate.results.compare import agree
+from mlrepromutate.results.compare import agree, last_digit
 from mlrepromutate.results.paths import is_named_by_date_or_chance
 from mlrepromutate.results.readings import has_many_digits, is_hash
 
 RUNS_WITHOUT_A_CAUSE = 7
 _RUNS_PER_CAUSE = 4
 _MOST_CAUSES = 12
+_NEGLIGIBLE_CHANCE = 1e-3
 # A source that the project was seen to use is this much more likely the cause than one that is always there.
 _WEIGHT_OF_A_SUSPECT = 6
 
@@ -58,6 +59,18 @@ def matters(proof: Proof, held: Run) -> bool:
     if has_numbers and not _decides_what_is_saved(proof, held):
         changes = tuple(change for change in changes if not is_hash(change.baseline))
     return bool(changes)
+
+
+def may_agree_by_chance(changes: Sequence[Change]) -> bool:
+    """Whether results that move like this are so coarse that two random runs would often share them."""
+    chance = 1.0
+    for change in changes:
+        before, after = change.baseline, change.mutant
+        if has_many_digits(before) or is_hash(before):
+            return False
+        if isinstance(before, float) and isinstance(after, float) and before != after:
+            chance *= min(last_digit(before), last_digit(after)) / abs(after - before)
+    return chance > _NEGLIGIBLE_CHANCE
 
 
 def _decides_what_is_saved(proof: Proof, held: Run) -> bool:
@@ -243,7 +256,7 @@ def _at_its_clearest(trials: Trials, proof: Proof) -> Proof:
 
 def _is_no_chance(trials: Trials, varied: Scenario, changes: Sequence[Change]) -> bool:
     """Held runs may agree by luck, on a coarse result or in a race. Any source would then seem to move it."""
-    if not trials.works_in_parallel and any(has_many_digits(change.baseline) for change in changes):
+    if not trials.works_in_parallel and not may_agree_by_chance(changes):
         return True
     held_again, varied_again = trials.session.run([trials.varying(), varied], repeat=True)
     return not trials.moves_in(held_again) and bool(trials.moves_in(varied_again))

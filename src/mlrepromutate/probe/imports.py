@@ -84,7 +84,8 @@ def _after_loading(spec: Any, adapters: list[Callable[[Any], None]]) -> None:
             return
         vars(loader).pop("exec_module", None)
         load(module)
-        for adapt in adapters:
+        # An adapter that is added meanwhile is called at once, and must not be called here again.
+        for adapt in list(adapters):
             try:  # noqa: SIM105 (contextlib may not be loaded)
                 adapt(module)
             except AttributeError:
