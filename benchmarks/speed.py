@@ -148,22 +148,33 @@ def add_data(root, files, size):
         (root / f"data/{index // 1000}/{index}.bin").write_bytes(os.urandom(size))
 
 
-def spread_beside_data(scratch):
-    """The median of five, around a trivial script."""
-    root = generated(
-        scratch, {"train.py": "import random\nrandom.seed(1)\nprint('f1:', random.random())"}
-    ).root
+def seconds_of_spread(root, command):
+    """The median of five."""
 
     def seconds():
         began = time.perf_counter()
-        command = [OURS, "spread", root, "--command", "python train.py"]
-        subprocess.run(command, env=ENVIRONMENT, check=True, capture_output=True)
+        arguments = [OURS, "spread", root, "--command", command]
+        subprocess.run(arguments, env=ENVIRONMENT, check=True, capture_output=True)
         return time.perf_counter() - began
 
-    alone = statistics.median(seconds() for _ in range(5))
+    return statistics.median(seconds() for _ in range(5))
+
+
+def spread_of_a_long_log(scratch):
+    source = "import random, sys\nrandom.seed(1)\nfor step in range(int(sys.argv[1])):\n"
+    source += "    print(f'step {step} loss {random.random():.6f}')\n"
+    root = generated(scratch, {"train.py": source}).root
+    one, many = (seconds_of_spread(root, f"python train.py {lines}") for lines in (1, 100_000))
+    return row("`spread` of 100,000 printed lines", "one line", one, many, f"{many / one:.1f} times the time")
+
+
+def spread_beside_data(scratch):
+    source = "import random\nrandom.seed(1)\nprint('f1:', random.random())"
+    root = generated(scratch, {"train.py": source}).root
+    alone = seconds_of_spread(root, "python train.py")
     add_data(root, 100_000, 100)
     os.sync()
-    beside = statistics.median(seconds() for _ in range(5))
+    beside = seconds_of_spread(root, "python train.py")
     return row(
         "`spread` beside 100,000 data files", "none", alone, beside, f"{beside / alone:.1f} times the time"
     )
@@ -251,6 +262,7 @@ def row(case, against, theirs, ours, result=None):
 ROWS = {
     **{name: partial(against_published, name) for name in list(CASES)[:4]},
     "all-execute": all_execute,
+    "spread-lines": spread_of_a_long_log,
     "spread-files": spread_beside_data,
     "files": partial(with_data, 100_000, 100),
     "data": partial(with_data, 200, 10_000_000),

@@ -79,8 +79,9 @@ TIMED = """\
     """
 
 
-def test_finding_the_noise_costs_a_mutation_run_no_further_run(project):
-    logs = project.write({**SEEDED, "timed.py": TIMED}).elsewhere
+def test_finding_the_noise_costs_a_mutation_run_no_further_run(project, tmp_path):
+    project.write({**SEEDED, "timed.py": TIMED})
+    logs = tmp_path
     project.mutate("python loose.py", log_dir=logs / "without")
     report = project.mutate("python timed.py", log_dir=logs / "with")
     assert sorted(os.listdir(logs / "with")) == sorted(os.listdir(logs / "without"))

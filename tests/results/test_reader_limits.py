@@ -110,3 +110,21 @@ def test_a_bare_value_in_a_notebook_is_named_by_its_cell(tmp_path):
     cells = [cell("f1 = 0.5\nf1", "0.5"), cell("clf.score(X[:10], y)", "np.float64(0.9)"), cell("1 + 1", "2")]
     values = read_file(tmp_path, "a.ipynb", json.dumps({"cells": cells}))
     assert values == {"a.ipynb: f1": 0.5, "a.ipynb: clf.score": 0.9, "a.ipynb": 2}
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.csv", "f1;n\n0,91;1.200\n"),
+        ("a.csv", "f1;n\n0,91;1 200\n"),
+        ("a.csv", "f1,n\n(%),[rows]\n0.91,1200\n"),
+        ("a.txt", "f1: 0.91\rn: 1200\r"),
+    ],
+)
+def test_files_as_spreadsheets_and_other_systems_save_them(tmp_path, name, text):
+    assert read_file(tmp_path, name, text) == {f"{name}: f1": 0.91, f"{name}: n": 1200}
+
+
+def test_the_words_around_a_path_are_a_result(tmp_path):
+    text = json.dumps({"answer": "see /usr/share/dict", "folder": "/tmp/run1"})
+    assert read_file(tmp_path, "a.json", text) == {"a.json: answer": "see *"}

@@ -14,6 +14,7 @@ from mlrepromutate.results.paths import is_a_trackers_file
 from mlrepromutate.results.reader import ResultSet
 from mlrepromutate.results.readings import Results, hashed, is_hash, is_summary, number_in, series_of
 
+_OLD_FORMATS = (1, 2)
 # Both formats stored this absolute tolerance unless the user changed it. It hid the moves of small p-values.
 DEFAULT_ABSOLUTE = 1e-12
 # What is left where equal floats cancel lies above this. Such a result may have relied on that tolerance.
@@ -48,9 +49,10 @@ def old_expectation(expected: Expectation, reading: int) -> OldExpectation:
     return OldExpectation(expected.values, tolerances, reading=reading)
 
 
-def renewed(tolerance: Tolerance) -> Tolerance:
+def renewed(tolerance: Tolerance, reading: int) -> Tolerance:
     """For a new recording, which keeps only what the user had set."""
-    return Tolerance(tolerance.relative) if tolerance.absolute == DEFAULT_ABSOLUTE else tolerance
+    was_the_default = reading in _OLD_FORMATS and tolerance.absolute == DEFAULT_ABSOLUTE
+    return Tolerance(tolerance.relative) if was_the_default else tolerance
 
 
 class _Matching:
@@ -168,12 +170,14 @@ class _Matching:
 
 
 def _in_the_stored_form(now: Value, stored: Value) -> Value:
-    """A number with a decimal comma was kept as text, and "0,125" was read as 125."""
+    """A number with a decimal comma was kept as text, "0,125" was read as 125, and "1.200" as 1.2."""
     if isinstance(now, int | float) and isinstance(stored, str) and re.fullmatch(r"-?[\d.,\s]+", stored):
         digits = "".join(stored.split())
         if now in (number_in(digits.replace(",", "")), number_in(digits.replace(".", "").replace(",", "."))):
             return stored
     if isinstance(now, float) and type(stored) is int and abs(now) < 1 and now == stored / 1000:
+        return stored
+    if type(now) is int and isinstance(stored, float) and 1 <= abs(stored) < 1000 and now / 1000 == stored:
         return stored
     return now
 

@@ -179,10 +179,8 @@ def _lengths(kept: Results, runs: Sequence[Run], rules: ReadingRules) -> dict[st
 
 
 def _as_the_user_set_it(old: Guard) -> Guard:
-    if old.reading == FORMAT_VERSION:
-        return old
-    tolerances = {pattern: renewed(tolerance) for pattern, tolerance in old.tolerances.items()}
-    return structs.replace(old, tolerance=renewed(old.tolerance), tolerances=tolerances)
+    tolerances = {pattern: renewed(one, old.reading) for pattern, one in old.tolerances.items()}
+    return structs.replace(old, tolerance=renewed(old.tolerance, old.reading), tolerances=tolerances)
 
 
 def _user_tolerates(guard: Guard, name: str, runs: Sequence[Results]) -> bool:

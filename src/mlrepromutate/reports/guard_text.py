@@ -50,7 +50,7 @@ def recording_lines(guard: GuardRecording) -> Iterator[str]:
     if hashes := [key for key, value in guard.results.items() if _is_file_hash(key, value)]:
         yield f"Compared byte for byte, which other library versions may not match: {some_of(hashes, 5)}"
     if guard.saved_state:
-        state = some_of(guard.saved_state, 3)
+        state = some_of((f"`{path}`" for path in guard.saved_state), 3)
         yield f"The command takes up {state} from an earlier run, so checks run without it."
     if guard.replaced_command:
         yield f"This replaces the guard of `{one_line(guard.replaced_command)}`; --name keeps several."

@@ -13,6 +13,9 @@ from mlrepromutate.results.tables import Row, is_number, read_table
 _DECLARED_DELIMITER = re.compile(r'"?sep=(.)"?\r?\n')
 _DECIMAL_COMMA = re.compile(r"-?(?:\d+|\d{1,3}(?:[. \xa0]\d{3})+),\d+(?:[eE][-+]?\d+)?%?")
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
+_GROUPED_BY_POINTS = re.compile(r"-?[1-9]\d{0,2}(?:[. \xa0\u202f]\d{3})+")
+# A cell of a row of units under the header.
+_UNIT = re.compile(r"|-|%|\(.{0,12}\)|\[.{0,12}\]")
 _MOST_HEADER_ROWS = 3
 
 
@@ -24,6 +27,8 @@ def read_csv(text: str, rules: ReadingRules) -> Iterator[Reading]:
     rows = [row for row in parsed if "".join(row).strip() and not row[0].startswith("# ")]
     if len(rows) > 2 and len(rows[0]) == 1 < len(rows[-1]):
         rows = list(dropwhile(lambda title: len(title) == 1, rows))
+    if delimiter != "," and any(_has_a_decimal_comma(cell) for row in rows for cell in row):
+        rows = [[_without_grouping(cell) for cell in row] for row in rows]
     rows = _with_one_header([[_plain_number(cell, delimiter) for cell in row] for row in rows])
     if _is_a_large_matrix(rows) and not rules.only_growing:
         return _read_matrix(rows)
@@ -36,6 +41,15 @@ def read_csv(text: str, rules: ReadingRules) -> Iterator[Reading]:
 def _likeliest_delimiter(text: str) -> str:
     sample = re.sub(r'"[^"]*"', "", text[:4096])
     return max("\t;,", key=lambda mark: sum(mark in line for line in sample.splitlines()))
+
+
+def _has_a_decimal_comma(cell: str) -> bool:
+    return "," in cell and bool(_DECIMAL_COMMA.fullmatch(cell)) and not _GROUPED.fullmatch(cell)
+
+
+def _without_grouping(cell: str) -> str:
+    """Beside 0,91 the cell 1.200 is more than a thousand."""
+    return re.sub(r"[^-\d]", "", cell) if _GROUPED_BY_POINTS.fullmatch(cell) else cell
 
 
 def _plain_number(cell: str, delimiter: str) -> str:
@@ -54,6 +68,8 @@ def _with_one_header(rows: list[Row]) -> list[Row]:
     while len(headers) > 1 and not any(headers[0][1:]):
         del headers[0]
     # A table of words has no row with a number to end its header, and a first row may lack its numbers.
+    if len(headers) == 2 and all(_UNIT.fullmatch(cell) for cell in headers[1]):
+        return [headers[0], *body]
     has_levels = len(headers) > 1 and ("" in headers[0] or len(set(headers[0])) < len(headers[0]))
     if not has_levels or (all(headers[1]) and not any(map(str.isalpha, "".join(headers[1][1:])))):
         return headers + body

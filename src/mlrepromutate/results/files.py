@@ -125,6 +125,8 @@ class FileReader:
         raise ValueError("no known format")
 
     def _read_text_file(self, path: str, text: str) -> Iterator[Reading]:
+        if "\n" not in text:
+            text = text.replace("\r", "\n")
         has_numbers = False
         for reading in read_text(text, WHOLE, self._rules, self._check_stop):
             has_numbers = True

@@ -84,13 +84,17 @@ def final_results(results: Results) -> Results:
 
 
 def without_copies(names: Iterable[str], results: Results) -> list[str]:
-    """A metric is often printed, saved and logged too. The first of such copies stays."""
+    """A metric is often printed, saved and logged too. The first of such copies stays.
+
+    Hugging Face's Trainer also puts the history up to each checkpoint into that checkpoint.
+    """
     originals = []
     seen: dict[str, list[Value]] = defaultdict(list)
     for name in names:
         row = "" if is_on_a_curve(name) else name.removeprefix(series_of(name))
         namesakes = seen[words_of(series_of(_without_source(name))) + row]
-        if not any(_is_a_rounding_of(results[name], other) for other in namesakes):
+        is_a_history = bool(namesakes) and "log_history" in name
+        if not (is_a_history or any(_is_a_rounding_of(results[name], other) for other in namesakes)):
             originals.append(name)
             namesakes.append(results[name])
     return originals

@@ -70,7 +70,7 @@ def storable(number: int | float) -> Value:
 
 
 def reading_of(label: str, text: str, position: int | str | None = None) -> Reading:
-    """A cell or a string. It has no value where it is empty, or holds a path, an id or a version."""
+    """A cell or a string. It has no value where it is empty, or only a path, an id or a version."""
     text = unwrapped(text.strip())
     if (number := number_in(text)) is not None:
         return Reading(label, number, position)
@@ -80,7 +80,11 @@ def reading_of(label: str, text: str, position: int | str | None = None) -> Read
         return Reading(label, hashed(lasting) if lasting else None, position)
     masked_text = masked(text)
     if not text or BLANK in masked_text:
-        return Reading(label, None)
+        # The words around a path or an id may be a result, as those of a generated sentence are.
+        rest = with_masks_replaced(masked_text, "*")
+        return Reading(
+            label, one_line(rest) if re.search(r"[^\W\d]{2} | [^\W\d]{2}|<", rest) else None, position
+        )
     if with_masks_replaced(masked_text, ""):
         return Reading(label, one_line(text), position)
     if amount := amount_and_unit(text):
