@@ -50,7 +50,7 @@ def first_after_imports(statement: Statement) -> Statement:
 def line_after_imports(statement: Statement, code: str) -> Edit:
     first = first_after_imports(statement)
     last_import = next((one.node for one in first.earlier() if isinstance(one.node, _IMPORTS)), None)
-    if last_import is None:
+    if last_import is None or last_import.end_lineno == first.line:
         return line_before(first, code)
     return _new_line(statement, (last_import.end_lineno or last_import.lineno) + 1, code)
 

@@ -4,12 +4,13 @@ A fix has to remove its cause and keep the meaning: draws that were distinct sti
 are listed. The whole patch then has to pass plain runs, as the user will make them.
 """
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import islice, pairwise
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
+
+from libcst import ParserSyntaxError
 
 from mlrepromutate.diagnosis.edits import Fix, merged
 from mlrepromutate.diagnosis.lines import Blame
@@ -54,7 +55,10 @@ def proven_patch(
             fixes = seed_fixes.for_cause(blame) if may_seed else iter(())
         else:
             fixes = fixes_for_order(blame)
-        return list(islice(dict.fromkeys(filter(None, fixes)), _MOST_FIXES_OF_A_CAUSE))
+        try:
+            return list(dict.fromkeys(filter(None, fixes)))[:_MOST_FIXES_OF_A_CAUSE]
+        except ParserSyntaxError:
+            return []  # The expression cannot be edited apart from the text around it.
 
     blames = [blame for group in causes for blame in group]
     trial = _PatchTrial(trials, causes, all_proofs)
@@ -129,7 +133,9 @@ class _PatchTrial:
             return False
         if trials.held.results.values and not held.results.values:
             return False
-        if _makes_draws_alike(trials.held, held) or not self._lists_the_same_folders(chosen, held):
+        if _makes_draws_alike(trials.held, held, edits, trials.session.root):
+            return False
+        if not self._lists_the_same_folders(chosen, held):
             return False
         files = self._telling_files(chosen)
         return not any(
@@ -179,16 +185,20 @@ def _after_edits(key: Key, edits: Fix, root: Path) -> Key:
     return key[0], file, line + sum(edit.after.count(b"\n") - edit.before.count(b"\n") for edit in above)
 
 
-def _makes_draws_alike(before: Run, after: Run) -> bool:
+def _makes_draws_alike(before: Run, after: Run, edits: Fix, root: Path) -> bool:
     """Whether more generators give the same numbers than did before, going by the line that seeds each."""
     unchanged = {(stream.line_digest, stream.state) for stream in before.trace.all(Stream)}
-    most_alike: dict[tuple[str, int], int] = defaultdict(lambda: 1)
+    # A line is known again by its text, or else, if it was edited, by its place.
+    most_alike: dict[Key, int] = {}
     for group in sorted(repeated_streams(before), key=len):
         for stream in group:
             most_alike[stream.library, stream.line_digest] = len(group)
-    return any(
-        len(group) > most_alike[stream.library, stream.line_digest]
-        for group in repeated_streams(after)
-        for stream in group
-        if (stream.line_digest, stream.state) not in unchanged
-    )
+            if stream.stack:
+                most_alike[_after_edits((stream.library, *stream.stack[0]), edits, root)] = len(group)
+    for group in repeated_streams(after):
+        for stream in group:
+            by_text = most_alike.get((stream.library, stream.line_digest), 1)
+            by_place = most_alike.get((stream.library, *stream.stack[0]), 1) if stream.stack else 1
+            if len(group) > max(by_text, by_place) and (stream.line_digest, stream.state) not in unchanged:
+                return True
+    return False

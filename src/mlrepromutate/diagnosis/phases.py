@@ -7,6 +7,7 @@ from msgspec import structs
 from mlrepromutate.diagnosis.advice import advise
 from mlrepromutate.diagnosis.lines import Blame, blame_for
 from mlrepromutate.diagnosis.pipelines import plain_runs_that_compute
+from mlrepromutate.diagnosis.saved_models import generators_behind_unsteady_files, unsteady_files
 from mlrepromutate.diagnosis.search import RUNS_WITHOUT_A_CAUSE, Proof, find_causes, matters
 from mlrepromutate.diagnosis.trials import Trials
 from mlrepromutate.engine import machines
@@ -16,14 +17,12 @@ from mlrepromutate.engine.saved_state import build_tool
 from mlrepromutate.engine.scenario import Run
 from mlrepromutate.engine.session import Session
 from mlrepromutate.engine.statements import Statements
-from mlrepromutate.engine.tracing import Draw
 from mlrepromutate.model.diagnosis import SHOWS, Cause, Diagnosis, shows_here
 from mlrepromutate.model.errors import MLReproMutateError
 from mlrepromutate.model.options import Options
 from mlrepromutate.model.report import Change
 from mlrepromutate.model.text import one_line, some_of
 from mlrepromutate.results.ranking import headline_first
-from mlrepromutate.results.readings import is_hash
 from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.unified_diff import unified_diff
 
@@ -40,13 +39,15 @@ def diagnose(session: Session, *, wants_patch: bool) -> Diagnosis:
     trials = Trials(session, plain, follows_generators=wants_patch)
     all_proofs = find_causes(trials)
     held = trials.held
+    statements = Statements(Project(session.root, Options(exclude=session.options.exclude)), held.trace)
     proofs = [proof for proof in all_proofs if matters(proof, held)]
+    if not any(shows_here(proof.source) for proof in proofs):
+        proofs += generators_behind_unsteady_files(trials, statements)
     if not any(shows_here(proof.source) for proof in proofs):
         proofs += _unexplained(trials, has_causes=bool(proofs))
     if not (proofs or held.results.values):
         raise MLReproMutateError(_why_there_is_no_result(command))
 
-    statements = Statements(Project(session.root, Options(exclude=session.options.exclude)), held.trace)
     groups = _one_group_for_each_line([blame_for(proof, trials, statements) for proof in proofs])
     causes = [_cause(group, held, statements) for group in groups]
     diagnosis = Diagnosis(
@@ -54,7 +55,7 @@ def diagnose(session: Session, *, wants_patch: bool) -> Diagnosis:
         repeats=not any(cause.shows_here for cause in causes),
         causes=tuple(causes),
         results=tuple(headline_first(held.results.values)),
-        not_varied=tuple(_not_varied(held)),
+        not_varied=(*_not_varied(held), *_files_that_were_not_compared(trials)),
     )
     session.offer(lambda: structs.replace(diagnosis, runs=session.runs_made))
 
@@ -69,7 +70,7 @@ def diagnose(session: Session, *, wants_patch: bool) -> Diagnosis:
             patch=unified_diff(session.root, patch.edits) or None,
             repeats_with_patch=patch.repeats,
         )
-    limits += [*_out_of_sight(held, command), *_unreadable_models(trials), *trials.limits]
+    limits += [*_out_of_sight(held, command), *trials.limits]
     return structs.replace(diagnosis, runs=session.runs_made, limits=tuple(dict.fromkeys(limits)))
 
 
@@ -131,15 +132,9 @@ def _out_of_sight(held: Run, command: str) -> Iterator[str]:
         )
 
 
-def _unreadable_models(trials: Trials) -> Iterator[str]:
-    """A saved model whose bytes never repeat would hide unseeded draws that reach nothing else."""
-    values = trials.held.results.values
-    files = [name for name in trials.unsteady if is_hash(values.get(name))]
-    if files and any(not draw.is_seeded for draw in trials.held.trace.all(Draw)):
-        yield (
-            f"The bytes of {some_of(files, 3)} differ in every run, so it is not known whether unseeded "
-            "random numbers change what is saved there. Print a result that depends on it."
-        )
+def _files_that_were_not_compared(trials: Trials) -> Iterator[str]:
+    if files := unsteady_files(trials):
+        yield f"The bytes of {some_of(files, 3)} differ whatever is fixed, so they were not compared."
 
 
 def _not_varied(held: Run) -> Iterator[str]:

@@ -192,13 +192,17 @@ def _by_varying(trials: Trials, most: int) -> list[Proof]:
     return proofs
 
 
+def unseeded_generators(held: Run) -> list[Key]:
+    """A generator's key is listed once for each line that was seen to use it."""
+    global_ones = [(draw.generator,) for draw in held.trace.all(Draw) if not draw.is_seeded]
+    made = [use for use in held.trace.all(SourceUse) if use.key[0] == "generator"]
+    # An identifier most often only names the run.
+    return [*global_ones, *(use.key for use in made if use.library != "uuid")]
+
+
 def _by_the_likeliest_source(trials: Trials) -> Iterator[Proof]:
     """Most projects that do not repeat have one unseeded generator, which a single run can convict."""
-    trace = trials.held.trace
-    unseeded: list[Key] = [(draw.generator,) for draw in trace.all(Draw) if not draw.is_seeded]
-    unseeded += [
-        use.key for use in trace.all(SourceUse) if use.key[0] == "generator" and use.library != "uuid"
-    ]
+    unseeded = unseeded_generators(trials.held)
     if not (trials.plain.unstable and unseeded):
         return
     key = max(unseeded, key=unseeded.count)
