@@ -20,6 +20,7 @@ from mlrepromutate.reports import (
 from mlrepromutate.reports.answer_kind import AnswerKind, Verdict
 from mlrepromutate.reports.cards import Card
 from mlrepromutate.reports.changes import leading, move_text, size, values
+from mlrepromutate.reports.spread_findings import cells
 from mlrepromutate.results.headline import spoken_names
 
 # In the order in which they are asked.
@@ -79,7 +80,15 @@ def verdict(audit: Audit) -> Verdict:
     if open_questions := sum(status == "unknown" for status in statuses.values()):
         left = count_of(open_questions, "question")
         return Verdict("unknown", f"Nothing speaks against {number} so far, with {left} left open")
-    return Verdict("good", f"These checks found no reason to doubt {number}")
+    return Verdict("good", f"These checks found no reason to doubt {number}{_under_other_seeds(audit)}")
+
+
+def _under_other_seeds(audit: Audit) -> str:
+    name, spread = next(iter(audit.headline), None), audit.answers.spread
+    for result in spread.results if spread else ():
+        if result.name == name and result.sd:
+            return f", and other seeds give {cells(result)[1]}"
+    return ""
 
 
 def next_step(audit: Audit) -> NextStep:
