@@ -23,10 +23,10 @@ def options_of(name):
     return [option for option in command.params if isinstance(option, click.Option)]
 
 
-def row(option):
+def cells(option):
     spelled = " ".join(filter(None, [max(option.opts, key=len), option.metavar])).replace("|", "\\|")
     meaning = option.help.removesuffix(" Repeatable.").replace("*", "\\*")
-    return f"| `{spelled}`{' +' if option.multiple else ''} | {meaning} |"
+    return f"`{spelled}`{' +' if option.multiple else ''}", meaning
 
 
 def tables():
@@ -34,15 +34,12 @@ def tables():
     for name in COMMANDS:
         for option in options_of(name):
             if option.name in EVERY_QUESTION:
-                shared.setdefault(option.name, row(option))
+                shared.setdefault(option.name, cells(option))
             else:
-                commands_of[row(option)].append(f"`{name}`")
-    rows_of = defaultdict(list)
-    for line, names in commands_of.items():
-        rows_of[", ".join(names)].append(line)
-    lines = ["", "| for every question | |", "|---|---|", *shared.values()]
-    for names, rows in rows_of.items():
-        lines += ["", f"| for {names} | |", "|---|---|", *rows]
+                commands_of[cells(option)].append(name)
+    lines = ["", "|option|meaning|", "|---|---|", *(f"|{one}|{meaning}|" for one, meaning in shared.values())]
+    lines += ["", "## Options of single commands", "", "|option|for|meaning|", "|---|---|---|"]
+    lines += [f"|{one}|{', '.join(names)}|{meaning}|" for (one, meaning), names in commands_of.items()]
     return "\n".join(lines) + "\n\n"
 
 
