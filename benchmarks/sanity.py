@@ -117,7 +117,7 @@ def main(names, seed):
         statuses = " ".join(check.status for check in outcome.answer.checks)
         print(f"{name}: {outcome.answer.runs} runs; {statuses}", flush=True)
         if outcome.found != outcome.planted:
-            print("   WRONG:", outcome, flush=True)
+            print("   planted:", outcome.planted, "found:", outcome.found, outcome.answer.checks, flush=True)
     faulty, sound = [one for one in outcomes if one.planted], [one for one in outcomes if not one.planted]
     right = sum(len(set(one.planted) & set(one.found)) for one in faulty)
     print(f"\nFaults found with the right line: {right} of {sum(len(one.planted) for one in faulty)}")

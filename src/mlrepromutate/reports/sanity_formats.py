@@ -13,14 +13,14 @@ _TITLES: dict[CheckName, str] = {
     "shuffled-labels": "The labels of the scored rows leak into training",
     "overlap": "What is scored was also trained on",
     "test-selection": "The reported score is the best of many on the same rows",
-    "batch-size": "The result depends on the batch size of the evaluation",
+    "batch-size": "The result depends on the batches or the mode of the evaluation",
     "repeated-draws": "Random numbers that should differ are the same",
 }
 _CHANGE_HEADS: dict[CheckName, tuple[str, str]] = {
     "shuffled-labels": ("Real labels", "Shuffled labels"),
     "overlap": ("As reported", "Rows not trained on"),
     "test-selection": ("As reported", "Median of all tries"),
-    "batch-size": ("As reported", "Other batch size"),
+    "batch-size": ("As reported", "In the experiment"),
     "repeated-draws": ("Drawn", "Distinct"),
 }
 _STYLES = {"passed": "green", "failed": "red", "not-run": "yellow"}

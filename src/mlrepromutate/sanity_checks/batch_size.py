@@ -9,6 +9,7 @@ from msgspec import structs
 from mlrepromutate.engine.scenario import Run, Scenario
 from mlrepromutate.engine.statements import Statement
 from mlrepromutate.model.report import Change
+from mlrepromutate.model.text import count_of
 from mlrepromutate.results.compare import agree
 from mlrepromutate.results.headline import final_results, headline
 from mlrepromutate.results.readings import series_of
@@ -51,31 +52,49 @@ def check(seen: Observation, watched: Scenario) -> CheckOutcome:
         for call in calls
         if call.mode == "training mode" and call.use not in sampling and _is_scored(seen, call.use.stack)
     ]
-    uses = _of_the_evaluation(seen) or in_training_mode
+    outcome = _with_other_batches(seen, watched, in_training_mode, is_sampling=bool(sampling))
+    if in_training_mode and not outcome.findings:
+        # Dropout may draw the same numbers in any batches, and one call on all rows has no batches to change.
+        return _in_evaluation_mode(seen, watched, in_training_mode) or outcome
+    return outcome
+
+
+def _with_other_batches(
+    seen: Observation, watched: Scenario, in_training_mode: list[BatchUse], *, is_sampling: bool
+) -> CheckOutcome:
+    uses = _of_the_evaluation(seen)
     if not uses:
         return CheckOutcome(
             not_run="No evaluation in batches was seen. If there is one, give its size a name such as "
             "EVAL_BATCH_SIZE."
         )
-    run = _resized(seen, watched, uses, grows=False)
-    if in_training_mode and not run.passed:
-        # Batch normalisation refuses a batch of one row.
-        run = _resized(seen, watched, uses, grows=True)
+    run = _changed(seen, watched, uses)
     resized = run.trace.all(Resized)
     if not (run.passed and resized):
         return CheckOutcome(not_run=f"With another batch size the command {run.how_it_failed()}.")
-    sizes = f"batches of {resized[-1].after:,} rows in place of {resized[-1].before:,}"
+    sizes = f"batches of {count_of(resized[-1].after, 'row')} in place of {resized[-1].before:,}"
     changes = _moved_scores(seen, run)
     if not changes:
         return CheckOutcome(passed=f"With {sizes}, no score moved.")
-    doubt = None if in_training_mode else _doubt(seen, run, uses, is_sampling=bool(sampling))
+    doubt = None if in_training_mode else _doubt(seen, run, uses, is_sampling=is_sampling)
     if doubt:
         return CheckOutcome(not_run=f"With {sizes}, {changes[0].name} moved, but {doubt}.")
+    if in_training_mode:
+        return _finding(seen, in_training_mode[-1], f"in {sizes}", changes, _MODE_ADVICE)
+    return _finding(seen, uses[-1], f"in {sizes}", changes, _MEAN_ADVICE)
+
+
+def _in_evaluation_mode(seen: Observation, watched: Scenario, calls: list[BatchUse]) -> CheckOutcome | None:
+    changes = _moved_scores(seen, _changed(seen, watched, calls))
+    return _finding(seen, calls[-1], "in evaluation mode", changes, _MODE_ADVICE) if changes else None
+
+
+def _finding(seen: Observation, use: BatchUse, how: str, changes: list[Change], advice: str) -> CheckOutcome:
     first = changes[0]
-    evidence = f"Evaluated in {sizes}, {first.name} is {first.mutant:g} and not {first.baseline:g}."
-    statement = _statement(seen, in_training_mode[-1] if in_training_mode else uses[-1])
-    advice = _MODE_ADVICE if in_training_mode else _MEAN_ADVICE
-    return CheckOutcome(findings=(finding_at(statement, "batch-size", evidence, changes, advice),))
+    evidence = f"Scored {how}, {first.name} is {first.mutant:g} and not {first.baseline:g}."
+    return CheckOutcome(
+        findings=(finding_at(_statement(seen, use), "batch-size", evidence, changes, advice),)
+    )
 
 
 def _of_the_evaluation(seen: Observation) -> list[BatchUse]:
@@ -94,9 +113,10 @@ def _evaluates(seen: Observation, use: BatchUse) -> bool:
         events = [one for one in seen.run.trace.all(UnderLoader) if one.use == use]
         is_trained = any(one.event == "training" for one in events)
         return not is_trained and any(_is_scored(seen, one.stack) for one in events)
-    text = _text_of(seen, use) + "\n" + seen.code_of(use.callers[:1])
+    own = _text_of(seen, use)
+    text = own + "\n" + seen.code_of(use.callers[:1])
     sides = sides_named_in(text)
-    if "training" in sides or _TRAINING.search(words_of(text)):
+    if "training" in sides or _TRAINING.search(words_of(own)) or "-=" in own:
         return False
     return bool(sides or _EVALUATING.search(words_of(text)))
 
@@ -116,8 +136,8 @@ def _text_of(seen: Observation, use: BatchUse) -> str:
     return statement.text(statement.node) if statement else ""
 
 
-def _resized(seen: Observation, watched: Scenario, uses: list[BatchUse], *, grows: bool) -> Run:
-    part = structs.replace(watched.part(DataFlow) or DataFlow(), resized=tuple(uses), grows_batches=grows)
+def _changed(seen: Observation, watched: Scenario, uses: list[BatchUse]) -> Run:
+    part = structs.replace(watched.part(DataFlow) or DataFlow(), resized=tuple(uses))
     return seen.session.run_one(replace(watched.with_parts(part), label="batch size"))
 
 
@@ -154,6 +174,9 @@ def _doubt(seen: Observation, run: Run, uses: list[BatchUse], *, is_sampling: bo
 
 
 def _statement(seen: Observation, use: BatchUse) -> Statement | None:
+    if use.kind == "function":
+        lines = (seen.statements.at((use.file, line)) for line in range(use.first_line, use.last_line + 1))
+        return next((one for one in lines if one and one.calls("range")), None)
     if use.kind != "setting":
         return seen.statements.at((use.file, use.first_line))
     places = (one.place for one in seen.run.trace.all(SettingUsed) if one.name == use.name)

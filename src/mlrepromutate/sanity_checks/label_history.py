@@ -28,8 +28,9 @@ _DRAWING_CALL = re.compile(
 class LabelHistory:
     """Vectors are named by their digests."""
 
-    def __init__(self, trace: Trace, statements: Statements) -> None:
-        self._statements = statements
+    def __init__(self, trace: Trace, statements: Statements, *, follows_computed: bool = True) -> None:
+        """Without `follows_computed`, labels begin where they were last computed from other values."""
+        self._statements, self._follows_computed = statements, follows_computed
         self.vectors = {one.digest: one for one in trace.all(LabelVector)}
         # A step is logged again whenever more is known of it.
         latest = {(step.spot, step.began): step for step in trace.all(LabelStep)}
@@ -46,9 +47,12 @@ class LabelHistory:
             self._parents[digest] = {
                 parent
                 for parent, is_computed in links
-                if not is_computed or all(map(self.is_loaded, self.roots([parent])))
+                if not is_computed or (self._follows_computed and self._comes_from_a_file(parent))
             }
         return self._parents[digest]
+
+    def _comes_from_a_file(self, digest: int) -> bool:
+        return all(map(self.is_loaded, self.roots([digest])))
 
     def lineage(self, digests: Iterable[int]) -> set[int]:
         """These vectors, and all from which they came."""
@@ -101,8 +105,8 @@ class LabelHistory:
         return self._statements.at(step.place)
 
     def roles_in(self, step: LabelStep) -> set[str]:
-        """What the calls did with labels that the step made, directly or not."""
-        return {use.role for use in self.uses if step.is_behind(use.stack, use.time)}
+        """What the statement's calls did with labels, in any of its executions."""
+        return {use.role for use in self.uses if step.is_on(use.stack)}
 
     def innermost_step(self, stack: Stack, time: int, reading: Collection[int]) -> LabelStep | None:
         steps = [step for step in self.steps if step.is_behind(stack, time) and among(step.reads, reading)]

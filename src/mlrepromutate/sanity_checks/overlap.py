@@ -41,6 +41,12 @@ def check(seen: Observation) -> CheckOutcome:
         )
     if not clean:
         return CheckOutcome(not_run="Only training scores were seen. Hold some rows out, and score those.")
+    last = clean[-1]
+    if _has_duplicates(last) and not seen.settings.group:
+        return CheckOutcome(
+            not_run=f"{last.shared_rows:,} of the {last.rows:,} rows scored last equal a trained row, but "
+            "they are not clearly predicted better than the others. Look for duplicates in the data."
+        )
     return _check_groups(seen, clean)
 
 
@@ -48,13 +54,16 @@ def _is_suspect(evaluation: Evaluation) -> bool:
     return evaluation.shares_more_than_chance or _are_duplicates_easier(evaluation)
 
 
-def _are_duplicates_easier(evaluation: Evaluation) -> bool:
+def _has_duplicates(evaluation: Evaluation) -> bool:
     """Rows of measurements are never equal by chance, even if the training rows repeat as often."""
-    shared, rows, overlaps = evaluation.shared_rows, evaluation.rows, evaluation.overlaps
-    if not (
-        max(5, _LEAST_DUPLICATES * rows) <= shared < rows and any(one.are_rows_unique for one in overlaps)
-    ):
+    are_some_shared = max(5, _LEAST_DUPLICATES * evaluation.rows) <= evaluation.shared_rows < evaluation.rows
+    return are_some_shared and any(one.are_rows_unique for one in evaluation.overlaps)
+
+
+def _are_duplicates_easier(evaluation: Evaluation) -> bool:
+    if not _has_duplicates(evaluation):
         return False
+    shared, rows, overlaps = evaluation.shared_rows, evaluation.rows, evaluation.overlaps
     errors, on_shared = _errors(evaluation)
     variance = sum(one.squared_errors for one in overlaps) / rows - (errors / rows) ** 2
     standard_error = math.sqrt(max(0, variance) * (1 / shared + 1 / (rows - shared)))

@@ -53,8 +53,8 @@ class DataFlow(Part, frozen=True, kw_only=True):
     watches_operators: bool = True
     shuffles: tuple[Shuffle, ...] = ()
     seed: int = 0
+    # Sizes are made smaller, and calls of a model are made in evaluation mode.
     resized: tuple[BatchUse, ...] = ()
-    grows_batches: bool = False
 
 
 class LabelVector(Record, frozen=True, tag="labels"):
@@ -66,7 +66,7 @@ class LabelVector(Record, frozen=True, tag="labels"):
     parents: tuple[tuple[int, bool], ...]
     # When the step began that made it from its parents.
     made_in: int
-    # Whether the statement in which it first appeared had read any vector.
+    # Whether the statement in which it first appeared had read another vector, or a named column.
     has_inputs: bool
 
 
@@ -101,12 +101,17 @@ class LabelStep(Record, frozen=True, tag="label_step"):
     def place(self) -> Place:
         return self.spot[0], self.spot[1]
 
+    @property
+    def end(self) -> int:
+        """For sorting: a step that has not ended comes last."""
+        return self.ended or 2**62
+
+    def is_on(self, stack: Stack) -> bool:
+        return any(name == self.spot[0] and self.spot[1] <= line <= self.last_line for name, line in stack)
+
     def is_behind(self, stack: Stack, time: int) -> bool:
         """Whether a call with this stack, at this time, was made by this step."""
-        is_on_stack = any(
-            name == self.spot[0] and self.spot[1] <= line <= self.last_line for name, line in stack
-        )
-        return is_on_stack and self.began < time and (time < self.ended or not self.ended)
+        return self.is_on(stack) and self.began < time and (time < self.ended or not self.ended)
 
 
 class LabelUse(Record, frozen=True, tag="label_use"):

@@ -41,7 +41,7 @@ def check(seen: Observation) -> CheckOutcome:
                 findings.setdefault(origin[1][:1], _finding(seen, alike, by_origin[origin]))
     if findings:
         return CheckOutcome(findings=tuple(findings.values()))
-    processes = {stream.process for stream in streams}
+    processes = {one.process for one in streams if one.is_copy or one.loader_worker is not None}
     if len(processes) < 2:
         return CheckOutcome(not_run="No worker processes were seen to draw random numbers.")
     return CheckOutcome(

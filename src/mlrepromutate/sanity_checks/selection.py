@@ -1,26 +1,31 @@
 """The check `test-selection`: the rows that choose a model cannot also say how good it is."""
 
-import ast
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import median
 
-from mlrepromutate.engine.statements import FUNCTIONS, Statement, name_of
+from mlrepromutate.engine.statements import Statement
 from mlrepromutate.model.report import Change
 from mlrepromutate.model.sanity import SanityFinding
 from mlrepromutate.results.headline import headline
 from mlrepromutate.results.readings import series_of
+from mlrepromutate.results.vocabulary import names_a_metric
+from mlrepromutate.sanity_checks.choosing import choosing_statement
+from mlrepromutate.sanity_checks.evaluations import Evaluation
 from mlrepromutate.sanity_checks.observation import CheckOutcome, Observation, finding_at, rounded
-from mlrepromutate.sanity_checks.records import CrossValidated, ParameterSearch, ScoresLeftOut, Stack
+from mlrepromutate.sanity_checks.records import (
+    CrossValidated,
+    ParameterSearch,
+    ScoresLeftOut,
+    Stack,
+    TrainingCall,
+)
 from mlrepromutate.sanity_checks.reported import is_shown_as, numbers_in, results_showing, sides_named_in
 
 _MANY = 5
 _LOWER_IS_BETTER = re.compile(r"loss|error|entropy")
-_CHOOSING = re.compile(
-    r"(?:nan|arg|idx|a|nanarg)?(?:max|min)(?:imum)?|sorted|(?:arg)?sort\w*|nlargest|nsmallest"
-)
 _ADVICE = (
     "Choose on validation rows that are split off the training rows, or by cross-validation within them. "
     "Then score the chosen model once, on test rows that had no part in the choice."
@@ -35,18 +40,28 @@ class _Tries:
     rows: int
     values: list[float]
     is_lower_better: bool = False
+    is_held_out: bool = True
     is_search: bool = False
 
     @property
     def best(self) -> float:
         return min(self.values) if self.is_lower_better else max(self.values)
 
+    @property
+    def is_improving(self) -> bool:
+        """As the scores of a model that is trained further, rather than of separate models."""
+        sign, third = -1 if self.is_lower_better else 1, len(self.values) // 3
+        values = [sign * value for value in self.values]
+        return not self.is_search and median(values[-third:]) >= max(values[:third])
+
 
 def check(seen: Observation) -> CheckOutcome:
     every = list(_all_tries(seen))
-    if not every:
+    if not any(tries.is_held_out for tries in every):
         return CheckOutcome(not_run="No score on held-out rows was seen.")
-    repeated = [tries for tries in every if len(tries.values) >= _MANY and len(set(tries.values)) > 2]
+    repeated = [
+        one for one in every if one.is_held_out and len(one.values) >= _MANY and len(set(one.values)) > 2
+    ]
     if not repeated:
         return CheckOutcome(passed=f"No line scores the same held-out rows {_MANY} times or more.")
     if seen.run.trace.all(ScoresLeftOut):
@@ -54,26 +69,24 @@ def check(seen: Observation) -> CheckOutcome:
     doubt = None
     for tries in repeated:
         name = _result_that_is_the_best(seen, tries)
-        if name is None:
+        if name is None or _is_tested_elsewhere(seen, tries, every, name):
             continue
         statement = (
-            seen.statement_of(tries.stack) if tries.is_search else _choosing_statement(seen, tries.stack)
+            seen.statement_of(tries.stack) if tries.is_search else choosing_statement(seen, tries.stack)
         )
         sides = sides_named_in(name)
-        if len({one.rows for one in every}) > 1 and not _is_the_only_test(seen, tries, every, name):
-            continue
         is_called_a_choice = "test" not in sides and (sides or (tries.is_search and "best" in name.lower()))
         if statement and not is_called_a_choice:
             return CheckOutcome(findings=(_finding(seen, tries, name, statement),))
         doubt = (
             f"{name} is the best of {len(tries.values)} scores on the same rows, and no others are scored. "
-            "That serves to choose a model. To report how good it is, score it on test rows."
+            "If it served to choose a model, score that on test rows."
         )
     if doubt:
         return CheckOutcome(not_run=doubt)
     most = max(len(tries.values) for tries in repeated)
     return CheckOutcome(
-        passed=f"The same rows are scored {most} times, but the best score is not the final result."
+        passed=f"The same rows are scored {most} times, but their best is not the only test result."
     )
 
 
@@ -85,7 +98,7 @@ def _all_tries(seen: Observation) -> Iterator[_Tries]:
     for ((stack, metric), rows), ones in by_line.items():
         first = ones[0].first
         is_error = not first.are_classes if first.value is None else bool(_LOWER_IS_BETTER.search(metric))
-        yield _Tries(stack, rows, [one.value for one in ones], is_error)
+        yield _Tries(stack, rows, [one.value for one in ones], is_error, _is_held_out(seen, ones[0]))
     means = defaultdict(list)
     for record in seen.run.trace.all(CrossValidated):
         if record.mean is not None:
@@ -98,33 +111,34 @@ def _all_tries(seen: Observation) -> Iterator[_Tries]:
             yield _Tries(search.stack, searched.get(search.stack, number), list(search.tries), is_search=True)
 
 
-def _is_the_only_test(seen: Observation, tries: _Tries, every: list[_Tries], name: str) -> bool:
-    """Other rows are scored too. That is no help if this result is called the test, and those are not."""
-    others = [value for one in every if one.rows != tries.rows for value in (one.best, one.values[-1])]
-    shown = [other for value in others for other in results_showing(value, seen.results)]
-    is_chosen_elsewhere = any(
-        len(one.values) >= _MANY and one.rows != tries.rows and _is_held_out(seen, one) for one in every
-    )
-    return (
-        sides_named_in(name) == {"test"}
-        and not is_chosen_elsewhere
-        and not any("test" in sides_named_in(other) for other in shown)
-    )
-
-
-def _is_held_out(seen: Observation, tries: _Tries) -> bool:
+def _is_held_out(seen: Observation, evaluation: Evaluation) -> bool:
     """Where the model's training rows are not known, only the code's words tell a training score."""
-    return sides_named_in(seen.code_of(tries.stack[:2])) != {"training"} or tries.is_search
+    sides = sides_named_in(seen.code_of(evaluation.first.stack[:2]))
+    return bool(evaluation.overlaps or sides - {"training"})
+
+
+def _is_tested_elsewhere(seen: Observation, tries: _Tries, every: list[_Tries], name: str) -> bool:
+    """Whether other rows are scored too, in a way that the probe saw or not."""
+    has_other_test = any(
+        "test" in sides_named_in(other) and not any(is_shown_as(value, shown) for value in tries.values)
+        for other, shown in numbers_in(seen.results).items()
+        if names_a_metric(other) and series_of(other) != series_of(name)
+    )
+    others = [one for one in every if one.rows != tries.rows]
+    if sides_named_in(name) == {"test"}:
+        # The best test score may be that of the model which the other rows chose.
+        return any(one.is_held_out for one in others)
+    is_evaluated = any(use.role == "evaluation" for use in seen.labels.uses)
+    return bool(others) or has_other_test or is_evaluated
 
 
 def _result_that_is_the_best(seen: Observation, tries: _Tries) -> str | None:
-    """None also where the best is the last, or only stands in a list of all the tries."""
-    if not tries.is_search and tries.values[-1] == tries.best:
-        return None
+    """None also where training ends on its best score, or the best only stands in a list of all the tries."""
     numbers = numbers_in(seen.results)
     others = set(tries.values) - {tries.best}
     showing = results_showing(tries.best, seen.results)
-    if any(is_shown_as(tries.values[-1], numbers[name]) for name in showing) and not tries.is_search:
+    is_the_last = any(is_shown_as(tries.values[-1], numbers[name]) for name in showing)
+    if is_the_last and (tries.is_improving or seen.run.trace.all(TrainingCall)):
         return None
     listing = {
         series_of(name) for name, shown in numbers.items() if any(is_shown_as(one, shown) for one in others)
@@ -136,70 +150,6 @@ def _result_that_is_the_best(seen: Observation, tries: _Tries) -> str | None:
     # A running best, printed after each try, ends on the best more often than the tries reach it.
     chosen = [name for name in showing if name not in listed] or listed[tries.values.count(tries.best) :][-1:]
     return next(iter(headline({name: numbers[name] for name in chosen})), None)
-
-
-def _choosing_statement(seen: Observation, stack: Stack) -> Statement | None:
-    """The first statement that takes a maximum of the scores, sorts them, or compares one with the best."""
-    scoring = [one for one in map(seen.statements.at, stack) if one]
-    candidates = [
-        one
-        for one in seen.statements.all
-        if any(one.document == own.document or own.document.cell for own in scoring)
-    ]
-    holding = {name for one in scoring for name in _names_written(one)}
-    for _ in range(3):
-        for statement in candidates:
-            if holding & _names_read(statement):
-                holding |= _names_written(statement)
-    for statement in candidates:
-        is_scoring = any(statement.node is one.node for one in scoring)
-        if (is_scoring or holding & _names_read(statement)) and _chooses(statement, holding):
-            return statement
-    return next((one for one in candidates if re.search(r"\.best_(?:value|trial)", one.code)), None)
-
-
-def _chooses(statement: Statement, holding: set[str]) -> bool:
-    for node in statement.expressions():
-        if isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.Gt | ast.GtE | ast.Lt | ast.LtE):
-            if _names_in(node.left) & holding and _names_in(node.comparators[0]) & holding:
-                return True
-        # With an axis, a maximum picks the predicted class.
-        elif isinstance(node, ast.Call) and _CHOOSING.fullmatch(name_of(node.func)):
-            has_axis = any(
-                isinstance(one, ast.Constant | ast.UnaryOp) for one in node.args
-            ) and "sort" not in name_of(node.func)
-            if not has_axis and not any(one.arg in ("axis", "dim") for one in node.keywords):
-                return True
-    return False
-
-
-def _names_in(node: ast.AST) -> set[str]:
-    return {name_of(one) for one in ast.walk(node)} - {"", "self"}
-
-
-def _names_read(statement: Statement) -> set[str]:
-    return {name_of(node) for node in statement.expressions()}
-
-
-def _names_written(statement: Statement) -> set[str]:
-    node = statement.node
-    if isinstance(node, ast.Return):
-        return {one.name for one in statement.nesting if isinstance(one, FUNCTIONS)}
-    if isinstance(node, ast.Assign):
-        return {_root_name(one) for target in node.targets for one in getattr(target, "elts", [target])}
-    if isinstance(node, ast.AugAssign | ast.AnnAssign):
-        return {_root_name(node.target)}
-    return {
-        _root_name(call.func.value)
-        for call in statement.calls("append")
-        if isinstance(call.func, ast.Attribute)
-    }
-
-
-def _root_name(node: ast.expr) -> str:
-    while isinstance(node, ast.Subscript):
-        node = node.value
-    return name_of(node) or "?"
 
 
 def _finding(seen: Observation, tries: _Tries, name: str, statement: Statement) -> SanityFinding:

@@ -67,7 +67,7 @@ class ShuffleTrials:
         """By line, by how many standard deviations its predictions agree with the labels beyond chance."""
         last_on_the_rows: dict[ScoringLine, dict[int, Evaluation]] = {}
         for evaluation in evaluations_in(run.trace):
-            if evaluation.line in self._lines:
+            if evaluation.line in self._lines and not evaluation.is_on_trained_rows:
                 last_on_the_rows.setdefault(evaluation.line, {})[evaluation.rows_digest] = evaluation
         return {line: _beyond_chance(ones.values()) for line, ones in last_on_the_rows.items()}
 

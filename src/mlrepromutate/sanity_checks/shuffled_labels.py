@@ -11,6 +11,7 @@ from mlrepromutate.model.sanity import SanityFinding
 from mlrepromutate.model.text import count_of
 from mlrepromutate.results.headline import final_results, headline
 from mlrepromutate.sanity_checks.evaluations import ScoringLine
+from mlrepromutate.sanity_checks.label_history import LabelHistory
 from mlrepromutate.sanity_checks.observation import CheckOutcome, Observation, finding_at, rounded
 from mlrepromutate.sanity_checks.records import CrossValidated, Shuffled
 from mlrepromutate.sanity_checks.reported import is_training_result, numbers_in, results_showing
@@ -45,6 +46,16 @@ def check(seen: Observation, watched: Scenario) -> CheckOutcome:
     plan = plan_shuffles(seen.labels, seen.evaluations)
     if plan is None:
         return CheckOutcome(not_run=_why_there_is_no_plan(seen))
+    experiment = _Experiment(seen, plan, _trials(seen, watched, plan))
+    if experiment.obstacle():
+        # The labels may only seem to be computed from the vector that was shuffled.
+        nearer = LabelHistory(seen.run.trace, seen.statements, follows_computed=False)
+        if other := plan_shuffles(nearer, seen.evaluations):
+            experiment = _Experiment(seen, other, _trials(seen, watched, other))
+    return experiment.outcome()
+
+
+def _trials(seen: Observation, watched: Scenario, plan: ShufflePlan) -> ShuffleTrials:
     lines = {
         one.line
         for one in seen.evaluations
@@ -53,7 +64,7 @@ def check(seen: Observation, watched: Scenario) -> CheckOutcome:
         and not one.is_on_trained_rows
         and one.first.rows >= _FEWEST_ROWS_IN_A_BATCH
     }
-    return _Experiment(seen, plan, ShuffleTrials(seen, watched, plan.early, lines)).outcome()
+    return ShuffleTrials(seen, watched, plan.early, lines)
 
 
 def _why_there_is_no_plan(seen: Observation) -> str:
@@ -80,7 +91,7 @@ class _Experiment:
         self._names: list[str] = []
 
     def outcome(self) -> CheckOutcome:
-        if obstacle := self._obstacle():
+        if obstacle := self.obstacle():
             return CheckOutcome(not_run=obstacle)
         count = 2 if self._plan.suspects else 1
         agreement = self._trials.pooled_agreement((), count)
@@ -90,7 +101,7 @@ class _Experiment:
             count = 3 if count < 3 else 5
             agreement = self._trials.pooled_agreement((), count)
         self._leaking = [line for line, excess in agreement.items() if excess > _BEYOND_CHANCE]
-        self._names = self._results_to_compare()
+        self._names = self._results_to_compare(self._leaking or list(agreement))
         if agreement and not self._leaking:
             return self._passed(count)
         if not self._names:
@@ -113,7 +124,7 @@ class _Experiment:
             )
         return self._passed(3)
 
-    def _obstacle(self) -> str | None:
+    def obstacle(self) -> str | None:
         [run] = self._trials.runs((), 1)
         if not run.passed and not self._trials.agreement(run):
             return f"With shuffled labels the command {run.how_it_failed()}."
@@ -129,11 +140,11 @@ class _Experiment:
         [run] = self._trials.runs((), 1)
         return self._trials.agreement(run) != self._trials.agreement(self._seen.run)
 
-    def _results_to_compare(self) -> list[str]:
-        """First those that are the scores of the leaking lines, and then the most quotable."""
+    def _results_to_compare(self, lines: list[ScoringLine]) -> list[str]:
+        """First those that are the scores of these lines, and then the most quotable."""
         finals = {name: value for name, value in self._trials.real.items() if not is_training_result(name)}
-        stacks = {stack for stack, _ in self._leaking}
-        scores = [one.value for one in self._seen.evaluations if one.line in self._leaking][-50:]
+        stacks = {stack for stack, _ in lines}
+        scores = [one.value for one in self._seen.evaluations if one.line in lines][-50:]
         scores += [
             one.mean for one in self._seen.run.trace.all(CrossValidated) if one.stack in stacks and one.mean
         ]
@@ -195,6 +206,8 @@ class _Experiment:
         high, low = level(mended, gap.runs), level(floor, gap.runs)
         height = fmean(high) - fmean(low)
         deviation = max(1.0, stdev(low)) if self._leaking else gap.deviation
+        if self._leaking and not height > 2 * deviation * math.sqrt(2 / gap.runs):
+            return None  # A result moved, but the held-out predictions did not.
         # Enough runs for half of the gap to be three standard errors.
         count = min(6, max(2, math.ceil((6 * deviation / (height or 1)) ** 2)))
         margin = min(abs(height) / 2, 3 * deviation * math.sqrt(1 / count + 1 / gap.runs))

@@ -45,10 +45,10 @@ class BatchSizeHooks(OwnCode):
         if isinstance(node, ast.Constant) and (type(node.value) is not int or node.value < 2):
             return None
         if _SIZE.search(name) and _FOR_EVALUATION.search(name):
-            return None if isinstance(parent, ast.Assign) else ("setting", "", 0, 0, name)
+            return "setting", "", 0, 0, name
         is_size, function = bool(_SIZE.search(name)), self._function_with_parameter(node)
         loop = next((one for one in self._around if isinstance(one, _LOOPS) and _steps_by(one, node)), None)
-        if function and (is_size or _has_loop_by(function, node)) and not _trains(function):
+        if function and not _trains(function):
             return self._of("function", function, name)
         if loop is not None:
             return None if _trains(loop) else self._of("loop", loop, name)
@@ -68,10 +68,10 @@ class BatchSizeHooks(OwnCode):
 
     def _function_with_parameter(self, node: Any) -> Any:
         functions = [one for one in self._around if isinstance(one, ast.FunctionDef)]
-        if functions and isinstance(node, ast.Name) and _has_loop_by(functions[-1], node):
-            parameters = [*functions[-1].args.args, *functions[-1].args.kwonlyargs]
-            return functions[-1] if any(one.arg == node.id for one in parameters) else None
-        return None
+        if not (functions and isinstance(node, ast.Name)):
+            return None
+        parameters = [one.arg for one in (*functions[-1].args.args, *functions[-1].args.kwonlyargs)]
+        return functions[-1] if node.id in parameters and _has_loop_by(functions[-1], node) else None
 
 
 def _name_of(node: Any) -> str:

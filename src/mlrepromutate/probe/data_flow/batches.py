@@ -11,16 +11,16 @@ from typing import TYPE_CHECKING, Any
 from ..places import Places
 
 if TYPE_CHECKING:
-    from .calls import WatchedCall
+    from .watched_call import WatchedCall
 
 _scope_of = lru_cache(maxsize=None)(ast.literal_eval)
-_PARTS_OF_A_CALL = 8
 
 
 class Batches:
     def __init__(self, project: Places, settings: dict[str, Any]) -> None:
         self._project, self._log = project, project.context.log
-        self._chosen, self._grows = set(settings["resized"]), settings["grows_batches"]
+        self._chosen = set(settings["resized"])
+        self._made: set[int] = set()
         self._loaders_of_line: dict[Any, int] = {}
         # The loaders whose iterators have given a batch and have not ended.
         self._running: dict[int, Any] = {}
@@ -40,12 +40,13 @@ class Batches:
     def _size(self, use: tuple[Any, ...], size: int) -> int:
         """Batches of a divisor are even wherever the project's are, so a mean that was exact stays so."""
         self._log("batch_size", use, size)
-        if use not in self._chosen:
+        # A setting may be handed on under another such name, and is made smaller only once.
+        if use not in self._chosen or (use[0] == "setting" and size in self._made):
             return size
         smaller = next((size // factor for factor in range(2, size + 1) if size % factor == 0), size)
-        other = 2 * size if self._grows else smaller
-        self._log("resized", use, size, other)
-        return other
+        self._made.add(smaller)
+        self._log("resized", use, size, smaller)
+        return smaller
 
     def on_loader(self, call: WatchedCall) -> None:
         stack = tuple(self._project.places(sys._getframe(1)))
@@ -89,15 +90,10 @@ class Batches:
 
     def forward(self, call: WatchedCall, stack: tuple[Any, ...]) -> Any:
         """Runs a call of a whole model that is not known to be part of its training."""
-        model, rows, *rest = call.arguments
+        model, rows = call.arguments[:2]
         torch, use = sys.modules["torch"], ("call", *stack[0], stack[0][1], "", stack[1:])
         before = torch.get_rng_state()
-        if use in self._chosen:
-            parts = rows.tensor_split(min(_PARTS_OF_A_CALL, len(rows) // 2))
-            self._log("resized", use, len(rows), len(parts[0]))
-            output = torch.cat([call.original(model, part, *rest, **call.named) for part in parts])
-        else:
-            output = call.run()
+        output = _in_evaluation_mode(model, call) if use in self._chosen else call.run()
         with suppress(Exception):
             draws = not torch.equal(before, torch.get_rng_state())
             normalises = any(one.training and "BatchNorm" in type(one).__name__ for one in model.modules())
@@ -113,3 +109,14 @@ class Batches:
                 self._log("model_call", use, "sampling")
             self._random_state = torch.get_rng_state() if self._running else None
         return output
+
+
+def _in_evaluation_mode(model: Any, call: WatchedCall) -> Any:
+    in_training = [one for one in model.modules() if one.training]
+    for one in in_training:
+        one.training = False
+    try:
+        return call.run()
+    finally:
+        for one in in_training:
+            one.training = True

@@ -6,49 +6,24 @@ import sys
 import warnings
 import weakref
 from contextlib import suppress
-from functools import partial, wraps
-from types import FunctionType
-from typing import Any, Callable, NamedTuple
+from functools import partial
+from typing import Any
 
 from .. import libraries
 from ..context import Context
 from ..libraries._library import DataCall, Library
-from ..libraries._patching import wrap
+from ..libraries._patching import wrap, wrap_in_subclasses
 from . import vectors
 from .batches import Batches
 from .gradients import Gradients
 from .models import Models, number_in
 from .rows import RowSet, hashes_of, repeated_share
+from .watched_call import WatchedCall
 
 # The labels of a line are traced back this many times.
 _TIMES_TRACED = 3
 # A line's scores are logged up to these numbers: where a model made the predictions, and where none is known.
 _MOST_SCORES, _MOST_UNLINKED_SCORES = 5000, 300
-
-
-class WatchedCall(NamedTuple):
-    known: DataCall
-    original: Any
-    arguments: tuple[Any, ...]
-    named: dict[str, Any]
-
-    def run(self) -> Any:
-        return self.original(*self.arguments, **self.named)
-
-    def argument(self, role: str) -> Any:
-        if role not in self.known.arguments:
-            return None
-        position = self.known.arguments.index(role)
-        if position < len(self.arguments):
-            return self.arguments[position]
-        return next((self.named[name] for name in _KEYWORDS.get(role, ()) if name in self.named), None)
-
-
-_KEYWORDS = {
-    "rows": ("X", "x", "data", "dtrain", "train_set"),
-    "labels": ("y", "label", "y_true", "target"),
-    "output": ("y_pred", "y_score", "y_proba", "y_prob", "input"),
-}
 
 
 class CallWatcher:
@@ -58,6 +33,7 @@ class CallWatcher:
         # The roles of the calls that are under way. What happens inside a fit is the model's own business.
         self._inside: list[str] = []
         self._rows_of_inner_fits: RowSet | None = None
+        self._scoring: WatchedCall | None = None
         self._times: dict[Any, int] = {}
         self._last_labels: dict[Any, int] = {}
         self._packed: Any = weakref.WeakKeyDictionary()
@@ -84,7 +60,7 @@ class CallWatcher:
             for function in known.names:
                 wrap(module, function, wrapper)
         else:
-            _wrap_in_subclasses(getattr(module, known.owner), known.names, wrapper)
+            wrap_in_subclasses(getattr(module, known.owner), known.names, wrapper)
 
     # What the handlers share.
 
@@ -197,9 +173,20 @@ class CallWatcher:
         is_outermost, output = self._is_outermost(), self._run_as("predict", call)
         with suppress(Exception):
             if is_outermost:
-                training = self.models.training_of(call.argument("model"))
-                self.models.predict(training, self._data_of(call)[0], output, self.stack())
+                asked = self._scoring or call
+                training = self.models.training_of(asked.argument("model"))
+                self.models.predict(training, self._data_of(asked)[0], output, self.stack())
         return output
+
+    def on_score(self, call: WatchedCall) -> Any:
+        """A pipeline has its last step predict, on other rows than those that it was given."""
+        if self._scoring or not self._is_outermost():
+            return call.run()
+        self._scoring = call
+        try:
+            return call.run()
+        finally:
+            self._scoring = None
 
     def on_own_method(self, role: str, method: Any, arguments: Any, named: Any) -> Any:
         call = WatchedCall(DataCall(role, "", (), ("model", "rows", "labels")), method, arguments, named)
@@ -315,38 +302,3 @@ def _predicts_labels(model: Any) -> bool:
         return any(name.startswith("predict") and hasattr(model, name) for name in dir(kind))
     except Exception:
         return False
-
-
-def _wrap_in_subclasses(base: type, names: tuple[str, ...], wrapper: Callable[..., Any]) -> None:
-    """Wraps the methods of this class, of its subclasses and their mixins, and of later subclasses."""
-
-    def wrapped(method: Any) -> Any:
-        @wraps(method)
-        def watched(*arguments: Any, **named: Any) -> Any:
-            return wrapper(method, *arguments, **named)
-
-        watched.mlrepromutate_watched = True  # type: ignore[attr-defined]
-        return watched
-
-    def wrap_class(kind: type) -> None:
-        for owner in kind.__mro__[:-1]:
-            for name in vars(owner).keys() & names:
-                # scikit-learn's conditional methods keep their function in `fn`.
-                member = vars(owner)[name]
-                holder, key = (member, "fn") if hasattr(member, "fn") else (owner, name)
-                method = getattr(member, "fn", member)
-                if isinstance(method, FunctionType) and not hasattr(method, "mlrepromutate_watched"):
-                    setattr(holder, key, wrapped(method))
-        subclasses: list[type] = type.__subclasses__(kind)
-        for subclass in subclasses:
-            wrap_class(subclass)
-
-    earlier = vars(base).get("__init_subclass__")
-
-    def on_subclass(kind: Any, /, **named: Any) -> None:
-        inherited: Any = super(base, kind)
-        (earlier.__get__(None, kind) if earlier else inherited.__init_subclass__)(**named)
-        wrap_class(kind)
-
-    wrap_class(base)
-    base.__init_subclass__ = classmethod(on_subclass)  # type: ignore[assignment,method-assign]

@@ -9,7 +9,8 @@ from . import vectors
 from .rows import hashes_of
 
 if TYPE_CHECKING:
-    from .calls import CallWatcher, WatchedCall
+    from .calls import CallWatcher
+    from .watched_call import WatchedCall
 
 
 class Forward(NamedTuple):

@@ -14,6 +14,7 @@ class Vector:
         self.digest, self.sample, self.made_at = digest, sample, made_at
         self.length = digest >> 32
         self.column: Any = None
+        self.is_constant = bool((sample == sample[0]).all())
         # By the statements that were under way, from the innermost outwards.
         self.inputs: list[tuple[Any, list[Held]]] = []
 
@@ -35,14 +36,13 @@ class Held(NamedTuple):
 
 def parents_among(child: Vector, inputs: list[Held]) -> list[tuple[Vector, bool]]:
     """Each with whether the child was computed from it, rather than picked from it or renamed."""
-    inputs = [held for held in inputs if held.vector.made_at < child.made_at]
     if child.column is not None:
         namesakes = [held.vector for held in inputs if held.column == child.column]
         if type(child.column) is int:
             namesakes = [one for one in namesakes if _is_picked_from(child, one)]
         if namesakes:
             return [(one, False) for one in namesakes]
-    aligned = [held for held in inputs if held.vector.length == child.length]
+    aligned = [held for held in inputs if held.vector.length == child.length and not child.is_constant]
     for held in aligned:
         if _is_renamed(child.sample, held.vector.sample):
             return [(held.vector, False)]

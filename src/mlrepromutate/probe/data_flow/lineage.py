@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from itertools import count
-from typing import Any, Iterable
+from typing import Any, Iterable, List, Optional, Tuple
 
 from ..places import Places
 from . import vectors
@@ -30,12 +30,17 @@ class WatchedStep:
         self.written_lengths: tuple[int, ...] = ()
 
 
+# The step that made a vector, and its parents, each with whether the vector was computed from it.
+Descent = Tuple[Optional[WatchedStep], List[Tuple[Vector, bool]]]
+
+
 class Lineage:
     def __init__(self, project: Places, label: str | None, group_columns: Iterable[str]) -> None:
         self._project, self._label = project, label
         self.groups = [RowGroups(name) for name in group_columns]
         self.tick = count(1).__next__
         self._vectors: dict[int, Vector] = {}
+        self._descents: dict[int, Descent] = {}
         self._values_kept = 0
         self._labels: set[int] = set()
         self._words: set[Any] = {label}
@@ -74,7 +79,8 @@ class Lineage:
 
     def vector_of(self, value: Any, frame: Any) -> Vector | None:
         """For a value that the statement in this frame hands to a call."""
-        return self._vector(value, None, self._steps_around(frame))
+        vector = self._vector(value, None, self._steps_around(frame))
+        return None if vector is None or vector.is_constant else vector
 
     def age_of(self, vector: Vector) -> int:
         """When it, or the oldest vector from which it was picked, came to be."""
@@ -94,16 +100,25 @@ class Lineage:
         self._labels.add(vector.digest)
         maker, parents = self._parents(vector)
         links = tuple((parent.digest, is_computed) for parent, is_computed in parents)
-        has_inputs = bool(vector.inputs and vector.inputs[0][1])
+        inputs = vector.inputs[0][1] if vector.inputs else []
+        has_inputs = any(held.remoteness < 2 and not held.vector.is_constant for held in inputs)
         made_in = maker.began if maker else 0
         self._project.context.log("labels", vector.digest, vector.length, links, made_in, has_inputs)
         for parent, _ in parents:
             if parent.digest not in self._labels:
                 self._mark(parent)
 
-    def _parents(self, vector: Vector) -> tuple[WatchedStep | None, list[tuple[Vector, bool]]]:
+    def _parents(self, vector: Vector) -> Descent:
+        if vector.digest not in self._descents:
+            self._descents[vector.digest] = self._find_parents(vector)
+        return self._descents[vector.digest]
+
+    def _find_parents(self, vector: Vector) -> Descent:
         for step, inputs in vector.inputs:
-            parents = parents_among(vector, inputs)
+            # One class's labels count if they were picked from all labels, and not if they were written out.
+            older = [held for held in inputs if held.vector.made_at < vector.made_at]
+            sources = [one for one in older if not one.vector.is_constant or self._parents(one.vector)[1]]
+            parents = parents_among(vector, sources)
             if parents:
                 return step, parents
         return None, []
@@ -168,7 +183,7 @@ class Lineage:
 
     def _vector(self, value: Any, column: Any, around: list[WatchedStep]) -> Vector | None:
         sample = vectors.sample_of(value)
-        if sample is None or (sample == sample[0]).all():
+        if sample is None:
             return None
         digest = vectors.digest_of(sample, vectors.length_of(value))
         if digest not in self._vectors:

@@ -55,7 +55,7 @@ class Hooks:
         if "numpy" in sys.modules:
             with suppress(Exception):
                 self._listener.before(site_of(key), sys._getframe(1))
-        elif not hasattr(self._listener, "spots"):
+        else:
             self.done.add(key)
 
     def after(self, key: str) -> None:

@@ -6,6 +6,7 @@ A vector is an array, a tensor, a list, or a column of a table or matrix. A path
 from __future__ import annotations
 
 import sys
+import zlib
 from functools import lru_cache
 from itertools import islice
 from types import FunctionType, ModuleType
@@ -87,8 +88,6 @@ def sample_of(vector: Any) -> Any:
 
 
 def digest_of(sample: Any, length: int) -> int:
-    import zlib
-
     is_text = sample.dtype.kind == "U"
     content = "\0".join(sample).encode(errors="replace") if is_text else sample.astype("float32").tobytes()
     return length << 32 | zlib.crc32(content)
@@ -173,6 +172,8 @@ def follow(value: Any, path: Path) -> tuple[Any, Any]:
 def reorder(holder: Any, key: Any, order: Any) -> None:
     """In place, so that all who share the object see it."""
     library = library_of(holder)
+    if _is_mapped_from_a_file(holder):
+        raise ValueError("the file would be changed")
     moved = take(holder if key is None else column(holder, key), order)
     if library == "pandas":
         moved = getattr(moved, "array", moved)
@@ -191,3 +192,9 @@ def reorder(holder: Any, key: Any, order: Any) -> None:
             holder.flags.writeable = True
             target = holder if key is None else holder[:, key]
         (target.data if library == "torch" else target)[:] = moved
+
+
+def _is_mapped_from_a_file(array: Any) -> bool:
+    while library_of(array) == "numpy":
+        array = array.base
+    return type(array).__name__ == "mmap"

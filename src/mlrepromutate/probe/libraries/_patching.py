@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import sys
 from functools import wraps
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -40,6 +40,41 @@ def wrap_at(module: Any, path: str, wrapper: Callable[..., Any]) -> None:
         stand_in = stand_in_for(owner, holder.__name__, {})
         wrap(stand_in, name, wrapper)
         setattr(holder, owner_names[-1], stand_in)
+
+
+def wrap_in_subclasses(base: type, names: tuple[str, ...], wrapper: Callable[..., Any]) -> None:
+    """Wraps the methods of this class, of its subclasses and their mixins, and of later subclasses."""
+
+    def wrapped(method: Any) -> Any:
+        @wraps(method)
+        def watched(*arguments: Any, **named: Any) -> Any:
+            return wrapper(method, *arguments, **named)
+
+        watched.mlrepromutate_watched = True  # type: ignore[attr-defined]
+        return watched
+
+    def wrap_class(kind: type) -> None:
+        for owner in kind.__mro__[:-1]:
+            for name in vars(owner).keys() & names:
+                # scikit-learn's conditional methods keep their function in `fn`.
+                member = vars(owner)[name]
+                holder, key = (member, "fn") if hasattr(member, "fn") else (owner, name)
+                method = getattr(member, "fn", member)
+                if isinstance(method, FunctionType) and not hasattr(method, "mlrepromutate_watched"):
+                    setattr(holder, key, wrapped(method))
+        subclasses: list[type] = type.__subclasses__(kind)
+        for subclass in subclasses:
+            wrap_class(subclass)
+
+    earlier = vars(base).get("__init_subclass__")
+
+    def on_subclass(kind: Any, /, **named: Any) -> None:
+        inherited: Any = super(base, kind)
+        (earlier.__get__(None, kind) if earlier else inherited.__init_subclass__)(**named)
+        wrap_class(kind)
+
+    wrap_class(base)
+    base.__init_subclass__ = classmethod(on_subclass)  # type: ignore[assignment,method-assign]
 
 
 def stand_in_for(compiled: Any, module: str, methods: dict[str, Any]) -> Any:

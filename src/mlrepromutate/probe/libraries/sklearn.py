@@ -39,6 +39,7 @@ LIBRARY = Library(
     data_calls=(
         DataCall("fit", "sklearn.base", _FITS, _DATA, owner="BaseEstimator"),
         DataCall("predict", "sklearn.base", _PREDICTIONS, ("model", "rows"), owner="BaseEstimator"),
+        DataCall("score", "sklearn.base", ("score",), ("model", "rows"), owner="BaseEstimator"),
         DataCall("metric", "sklearn.metrics", tuple(_METRICS.split()), ("labels", "output")),
         DataCall("cross-validation", "sklearn.model_selection", _CROSS_VALIDATIONS, _DATA),
         DataCall("split", "sklearn.model_selection", ("train_test_split",)),
