@@ -163,3 +163,25 @@ def test_a_command_that_asserts_its_score_is_still_checked(project):
         "assert accuracy > 0.9\n"
     )
     assert check(ask(project, code), "shuffled-labels").status == "passed"
+
+
+@slow
+def test_a_metric_that_counts_row_by_row(project):
+    code = COPIED.rpartition("print")[0] + (
+        "predicted, truth = Nearest().fit(X[:500], y[:500]).predict(X[500:]), y[500:]\n"
+        "print('accuracy:', sum(1 for row in range(220) if predicted[row] == truth[row]) / 220)\n"
+    )
+    assert found(ask(project, code)) == [("shuffled-labels", 1)]
+
+
+@slow
+def test_a_real_file_is_not_left_as_a_shuffled_run_wrote_it(project):
+    saved = project.elsewhere / "labels.txt"
+    code = (
+        "print('accuracy:', (Nearest().fit(X[:180], y[:180]).predict(X[180:]) == y[180:]).mean())\n"
+        f"np.savetxt({str(saved)!r}, y)\n"
+    )
+    assert check(ask(project, code), "shuffled-labels").status == "passed"
+    left = saved.read_text()
+    project.shell("python train.py")
+    assert left == saved.read_text()

@@ -200,11 +200,12 @@ class Runner:
             self.limit(1, "the command uses the GPU; --jobs N runs more, if its memory allows")
         elif run.passed:
             self._may_use_gpu = False
-        self.has_run_edits |= bool(scenario.edits)
+        is_mutant = bool(scenario.edits) or scenario.spoils_results
+        self.has_run_edits |= is_mutant
         is_in_place = self.job.options.execution_mode == "in-place"
-        if scenario.edits and (run.trace.outside_writes or (is_in_place and run.written)):
+        if is_mutant and (run.trace.outside_writes or (is_in_place and run.written)):
             self.has_left_mutant_outputs = True
-        elif not scenario.edits and run.passed and not run.was_cut_short:
+        elif not is_mutant and run.passed and not run.was_cut_short:
             self.has_left_mutant_outputs = False
         return run
 

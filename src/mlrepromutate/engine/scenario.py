@@ -64,6 +64,8 @@ class Scenario:
     environment: Resolution | None = None
     # What the probe holds, changes or watches, in the order in which the parts are installed.
     parts: tuple[Part, ...] = ()
+    # Whether a part spoils the results on purpose, so that real files need a last plain run, as after edits.
+    spoils_results: bool = False
 
     rules: ReadingRules = field(default_factory=ReadingRules)
     # A run whose results differ from these fails.

@@ -51,7 +51,11 @@ def _all_scored_labels(labels: LabelHistory, evaluations: list[Evaluation]) -> l
             held_out.append(_followed(labels, use.stack, use.time, use.digest, [use]))
     if not any(_can_be_followed(labels, one) for one in held_out):
         end = max((step.end for step in labels.steps), default=0)
-        held_out = [_followed(labels, (), end, digest, []) for digest in labels.named[:1]]
+        named = [_followed(labels, (), end, digest, [], is_whole=True) for digest in labels.named[:1]]
+        # The name may be that of the scored part.
+        held_out = [one for one in named if one.split] or [
+            _followed(labels, (), end, digest, []) for digest in labels.named[:1]
+        ]
     return held_out
 
 
@@ -71,10 +75,16 @@ def _fits_behind(labels: LabelHistory, score: Score) -> list[LabelUse]:
 
 
 def _followed(
-    labels: LabelHistory, stack: Stack, time: int, digest: int, fits: list[LabelUse]
+    labels: LabelHistory,
+    stack: Stack,
+    time: int,
+    digest: int,
+    fits: list[LabelUse],
+    *,
+    is_whole: bool = False,
 ) -> HeldOutLabels:
     scored, trained = labels.lineage([digest]), labels.lineage(use.digest for use in fits)
-    common = scored & trained if trained else _before_any_split(labels, digest)
+    common = scored & trained if trained else _before_any_split(labels, digest, is_whole)
     last_common = common - {parent for one in common for parent in labels.parents(one)}
     kin = scored | trained if trained else labels.vectors.keys()
     branches = [labels.vectors[one] for one in kin - common if labels.parents(one) & last_common]
@@ -87,12 +97,14 @@ def _followed(
     return HeldOutLabels(stack, time, scored, trained, tuple(fits), common, split)
 
 
-def _before_any_split(labels: LabelHistory, digest: int) -> set[int]:
+def _before_any_split(labels: LabelHistory, digest: int, is_whole: bool) -> set[int]:
     """For a model whose training is not seen: the labels of all rows."""
     length = labels.vectors[digest].length
     longer = {one for one in labels.lineage([digest]) if labels.vectors[one].length > length}
     later = (one for one in labels.vectors.values() if digest in labels.lineage([one.digest]))
-    return longer or labels.lineage(one.digest for one in later if one.length >= length)
+    if longer and not is_whole:
+        return longer
+    return labels.lineage(one.digest for one in later if one.length >= length)
 
 
 def _picks_rows(labels: LabelHistory, step: LabelStep, digests: Collection[int]) -> bool:

@@ -20,7 +20,7 @@ from mlrepromutate.sanity_checks.records import (
 TRAINING_ROLES = ("fit", "search", "cross-validation", "pack")
 _LABEL_WORD = re.compile(r"\b(?:ys?|ytest|ytrain|labels?|targets?|class(?:es)?|outcomes?|truth|gold)\d*\b")
 _LOADING_CALL = re.compile(r"load|read|fetch|^make_|genfromtxt|^scan_|[A-Z]{4}")
-_DRAWING_CALL = re.compile(
+DRAWING_CALL = re.compile(
     r"rand\w*|integers|choices?|binomial|bernoulli|multinomial|\w*normal|gauss|uniform|poisson|exponential"
 )
 
@@ -91,10 +91,7 @@ class LabelHistory:
         """Whether the labels came with their features. A project that makes them up may make those next."""
         origins = self.origins(root)
         calls = self.calls_in(origins[0]) if origins else []
-        return any(map(_LOADING_CALL.search, calls)) and not any(map(_DRAWING_CALL.fullmatch, calls))
-
-    def draws_in(self, step: LabelStep) -> bool:
-        return any(map(_DRAWING_CALL.fullmatch, self.calls_in(step)))
+        return any(map(_LOADING_CALL.search, calls)) and not any(map(DRAWING_CALL.fullmatch, calls))
 
     def calls_in(self, step: LabelStep) -> list[str]:
         statement = self.statement_of(step)

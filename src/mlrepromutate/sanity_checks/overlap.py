@@ -16,6 +16,7 @@ from mlrepromutate.sanity_checks.reported import Side, results_showing, sides_na
 _LEAST_DUPLICATES, _CLEARLY_BETTER = 0.05, 4
 
 _ROWS_ADVICE = "Fit on the training rows only, and score on rows that this fit has not seen."
+GROUP_ADVICE = "Split so that all rows of a group stay on one side."
 DUPLICATES_ADVICE = (
     "The data holds the same rows more than once. Drop the duplicates before the split, or keep all copies "
     "of a row on one side."
@@ -180,6 +181,5 @@ def _group_finding(seen: Observation, evaluation: Evaluation, column: str, count
         "overlap",
         f"{count:,} of the {evaluation.rows:,} scored rows share their {column} with a trained row.",
         [],
-        f"Split by {column}, so that each stays on one side: give it as `groups` to GroupShuffleSplit or "
-        "GroupKFold.",
+        f"{GROUP_ADVICE} Give {column} as `groups` to GroupShuffleSplit or GroupKFold.",
     )

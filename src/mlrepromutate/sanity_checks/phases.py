@@ -8,7 +8,7 @@ from mlrepromutate.engine.scenario import Scenario
 from mlrepromutate.engine.session import Session
 from mlrepromutate.engine.streams import FollowingGenerators
 from mlrepromutate.model.options import SanitySettings
-from mlrepromutate.model.sanity import CHECK_NAMES, CheckName, Sanity, SanityCheck
+from mlrepromutate.model.sanity import CHECK_NAMES, CheckName, Sanity, SanityCheck, SanityFinding
 from mlrepromutate.sanity_checks import batch_size, overlap, repeated_draws, selection, shuffled_labels
 from mlrepromutate.sanity_checks.observation import CheckOutcome, Observation
 from mlrepromutate.sanity_checks.records import DataFlow
@@ -28,15 +28,17 @@ def check_sanity(session: Session, settings: SanitySettings) -> Sanity:
         unwatched = CheckOutcome(not_run="The command gives other results, or fails, when it is watched.")
         return _answer(session, dict.fromkeys(CHECK_NAMES, unwatched))
     watched = next(way for way in ways if session.run_one(way) is run)
-    # Later runs need not follow the generators.
-    watched = baseline.scenario.with_parts(watched.part(DataFlow) or DataFlow())
+    # The experiments need not follow the generators.
+    experiment = replace(baseline.scenario, spoils_results=True).with_parts(
+        watched.part(DataFlow) or DataFlow()
+    )
     seen = Observation(session, settings, baseline, run)
     checks: dict[CheckName, Callable[[], CheckOutcome]] = {
         "overlap": lambda: overlap.check(seen),
         "test-selection": lambda: selection.check(seen),
         "repeated-draws": lambda: repeated_draws.check(seen),
-        "batch-size": lambda: batch_size.check(seen, watched),
-        "shuffled-labels": lambda: shuffled_labels.check(seen, watched),
+        "batch-size": lambda: batch_size.check(seen, experiment),
+        "shuffled-labels": lambda: shuffled_labels.check(seen, experiment),
     }
     for name, check in checks.items():
         outcomes[name] = check()
@@ -53,15 +55,21 @@ def _ways_to_watch(baseline: Baseline, settings: SanitySettings) -> list[Scenari
 
 
 def _one_finding_for_each_fault(outcomes: dict[CheckName, CheckOutcome]) -> dict[CheckName, CheckOutcome]:
-    """Rows that are copied before the split are in both sets too. The line to mend is the one that copies."""
+    """Rows that are copied before the split leak their labels, are in both sets, and may form groups."""
     leaks, overlaps = outcomes["shuffled-labels"].findings, outcomes["overlap"].findings
-    if overlaps and any(leak.advice == shuffled_labels.ADDED_ROWS_ADVICE for leak in leaks):
-        others = tuple(one for one in overlaps if one.advice != overlap.DUPLICATES_ADVICE)
-        reason = "Rows are copied before the split. Mend that finding first, and then run this again."
-        return outcomes | {
-            "overlap": CheckOutcome(findings=others) if others else CheckOutcome(not_run=reason)
-        }
-    return outcomes
+    copying = [leak for leak in leaks if leak.advice == shuffled_labels.ADDED_ROWS_ADVICE]
+    if not (copying and overlaps):
+        return outcomes
+    if any(one.advice.startswith(overlap.GROUP_ADVICE) for one in overlaps):
+        return outcomes | {"shuffled-labels": _without(leaks, copying)}
+    duplicates = [one for one in overlaps if one.advice == overlap.DUPLICATES_ADVICE]
+    return outcomes | {"overlap": _without(overlaps, duplicates)}
+
+
+def _without(findings: tuple[SanityFinding, ...], repeated: list[SanityFinding]) -> CheckOutcome:
+    if others := tuple(one for one in findings if one not in repeated):
+        return CheckOutcome(findings=others)
+    return CheckOutcome(not_run="It sees the same fault as another check. Mend that, and ask again.")
 
 
 def _answer(session: Session, outcomes: dict[CheckName, CheckOutcome]) -> Sanity:

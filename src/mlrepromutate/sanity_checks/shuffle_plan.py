@@ -1,20 +1,18 @@
 """Chooses where to shuffle: as early as the labels exist, just before the split, and at each suspect."""
 
 import ast
-import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
 from mlrepromutate.engine.statements import Statement
 from mlrepromutate.sanity_checks.evaluations import Evaluation
 from mlrepromutate.sanity_checks.held_out import HeldOutLabels, held_out_labels
-from mlrepromutate.sanity_checks.label_history import TRAINING_ROLES, LabelHistory, among
+from mlrepromutate.sanity_checks.label_history import LabelHistory, among
 from mlrepromutate.sanity_checks.records import HeldLabels, LabelStep, Shuffle, Spot, Stack
+from mlrepromutate.sanity_checks.simulation import last_simulating_step
 
 _EARLY, _LATE = 0, 1
-# Calls that pool the labels of several rows. A simulation makes each row from its own label alone.
-_POOLING_CALL = re.compile(r"group_?by|over|pivot_table|crosstab|bincount|arg(?:sort|partition)|corr\w*|cov")
 
 SuspectKind = Literal["learns", "adds rows", "hands on"]
 
@@ -61,20 +59,28 @@ def plan_shuffles(labels: LabelHistory, evaluations: list[Evaluation]) -> Shuffl
         late=tuple(dict.fromkeys(late)),
         suspects=tuple(_suspects(labels, held_out, began)),
         scoring_stacks=frozenset(one.stack for one in held_out),
-        origin=labels.statement_of(min((labels.origins(root)[0] for root in starts), key=lambda step: step.end)),
+        origin=labels.statement_of(
+            min((labels.origins(root)[0] for root in starts), key=lambda step: step.end)
+        ),
     )
 
 
 def _start(labels: LabelHistory, root: int, held_out: list[HeldOutLabels]) -> tuple[int, list[Shuffle]]:
     """The early shuffle of one source of labels, and its time."""
     origins = labels.origins(root)
-    simulation = None if labels.is_loaded(root) else _last_simulating_step(labels, root, held_out)
+    splits = [one.split.began for one in held_out if one.split and root in one.common]
+    simulation = None if labels.is_loaded(root) else last_simulating_step(labels, root, splits)
     if simulation and (statement := labels.statement_of(simulation)):
         # Where a loop makes the rows, the data is ready once the loop is done.
         loop, spot = statement.outside_loops(), simulation.spot
         if isinstance(loop.node, ast.For) and not _holds_a_split(loop, held_out):
             spot = (spot[0], loop.line - statement.skipped_lines, loop.node.col_offset)
-        copies = [one for one in labels.vectors if _is_a_copy(labels, one, root)]
+        lengths = simulation.written_lengths
+        copies = [
+            one.digest
+            for one in labels.vectors.values()
+            if one.length in lengths and root in labels.lineage([one.digest])
+        ]
         return simulation.end, [_shuffle(_EARLY, spot, "after", labels.holders(copies))]
     shuffles = []
     for step in origins:
@@ -90,79 +96,49 @@ def _holds_a_split(loop: Statement, held_out: list[HeldOutLabels]) -> bool:
     return any(one.split and one.split.spot[1] in lines for one in held_out)
 
 
-def _is_a_copy(labels: LabelHistory, digest: int, root: int) -> bool:
-    return root in labels.lineage([digest]) and labels.vectors[digest].length == labels.vectors[root].length
-
-
-def _last_simulating_step(labels: LabelHistory, root: int, held_out: list[HeldOutLabels]) -> LabelStep | None:
-    """A project that makes its labels up may go on to make the features from them. That is no leak."""
-    length = labels.vectors[root].length
-    splits = [one.split.began for one in held_out if one.split and root in one.common]
-    last = None
-    for step in sorted(labels.steps, key=lambda step: step.end):
-        if not any(root in labels.lineage([held.digest]) for held in step.reads):
-            continue
-        calls = labels.calls_in(step)
-        pools = any(map(_POOLING_CALL.fullmatch, calls)) and not labels.draws_in(step)
-        changes_rows = any(labels.vectors[held.digest].length != length for held in step.writes)
-        if pools or changes_rows or labels.roles_in(step) - {"operator"} or step.began in splits:
-            break
-        only_centres = "mean" in calls and _variables_in(labels.statement_of(step)) == 1
-        if length in step.written_lengths and not only_centres:
-            last = step
-    return last
-
-
-def _variables_in(statement: Statement | None) -> int:
-    nodes = statement.expressions() if statement else ()
-    names = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
-    return len(names - {"np", "numpy", "torch"})
-
-
 def _suspects(labels: LabelHistory, held_out: list[HeldOutLabels], start: int) -> list[Suspect]:
     found: dict[Spot, Suspect] = {}
     for step in sorted(labels.steps, key=lambda step: step.end):
-        if step.ended > start and step.spot not in found:
-            for suspect in _as_suspect(labels, step, held_out, number=_LATE + 1 + len(found)):
-                found.setdefault(step.spot, suspect)
+        if (
+            step.ended > start
+            and step.spot not in found
+            and not _splits_trains_or_scores(labels, step, held_out)
+        ):
+            suspects = (_as_suspect(labels, step, one, held_out, _LATE + 1 + len(found)) for one in held_out)
+            if suspect := next(filter(None, suspects), None):
+                found[step.spot] = suspect
     return sorted(found.values(), key=lambda suspect: suspect.kind != "learns")
 
 
+def _splits_trains_or_scores(labels: LabelHistory, step: LabelStep, held_out: list[HeldOutLabels]) -> bool:
+    """The fit of a model that is not scored does not count: it may choose the features, or make them."""
+    stacks = [split.stack for split in labels.splits]
+    stacks += [stack for one in held_out for stack in (one.stack, *(fit.stack for fit in one.fits))]
+    return any(map(step.is_on, stacks)) or bool(labels.roles_in(step) - {"transformer", "operator", "fit"})
+
+
 def _as_suspect(
-    labels: LabelHistory, step: LabelStep, held_out: list[HeldOutLabels], number: int
-) -> Iterator[Suspect]:
-    roles, statement = labels.roles_in(step), labels.statement_of(step)
-    splits = any(step.is_on(split.stack) for split in labels.splits)
-    if splits or roles - {"transformer", "operator", "fit"} or any(step.is_on(one.stack) for one in held_out):
-        return
-    # Another model than those that are scored may serve to choose features, or to make them.
-    if any(step.is_on(fit.stack) for one in held_out for fit in one.fits):
-        return
-    last_time = max(one.time for one in held_out)
-    for one in held_out:
-        is_before_split = one.split is not None and step.ended < one.split.began
-        # After the split, a leak can be told from the training only where the fit is seen.
-        if not (is_before_split or (one.trained and step.ended < one.time == last_time)):
-            continue
-seen = one.common if is_before_split else one.scored
-        reads, writes = among(step.reads, seen), among(step.writes, one.scored | one.trained)
-        if not reads:
-            continue
-        longest_read = max(labels.vectors[held.digest].length for held in reads)
-        lengths = {labels.vectors[held.digest].length for held in writes}
-        stands_alone = bool(roles - {"operator"}) or _writes_a_column(statement)
-        if not writes and _hands_on_labels(labels, step.spot, held_out):
-            continue
-        if not writes:
-            shuffle = _shuffle(
-                number, step.spot, "during", reads, [labels.vectors[held.digest].length for held in reads]
-            )
-            yield Suspect(statement, "learns", shuffle, stands_alone, is_before_split)
-        elif is_before_split and (
-            lengths != {longest_read} or any(held.remoteness for held in writes) or roles
-        ):
-            kind: SuspectKind = "adds rows" if max(lengths) > longest_read else "hands on"
-            yield Suspect(statement, kind, _shuffle(number, step.spot, "after", writes), stands_alone, True)
+    labels: LabelHistory, step: LabelStep, one: HeldOutLabels, held_out: list[HeldOutLabels], number: int
+) -> Suspect | None:
+    is_before_split = one.split is not None and step.ended < one.split.began
+    # After the split, a leak can be told from the training only where the fit is seen.
+    is_before_last_score = bool(one.fits) and step.ended < one.time == max(other.time for other in held_out)
+    reads = among(step.reads, one.common if is_before_split else one.scored)
+    if not (reads and (is_before_split or is_before_last_score)):
+        return None
+    statement, has_a_fit = labels.statement_of(step), bool(labels.roles_in(step) - {"operator"})
+    stands_alone = has_a_fit or _writes_a_column(statement)
+    read_lengths = [labels.vectors[held.digest].length for held in reads]
+    if not _hands_on_labels(labels, step.spot, held_out):
+        shuffle = _shuffle(number, step.spot, "during", reads, read_lengths)
+        return Suspect(statement, "learns", shuffle, stands_alone, is_before_split)
+    writes = among(step.writes, one.scored | one.trained)
+    lengths = {labels.vectors[held.digest].length for held in writes}
+    only_copies_labels = lengths == {max(read_lengths)} and not any(held.remoteness for held in writes)
+    if not (writes and is_before_split) or (only_copies_labels and not has_a_fit):
+        return None
+    kind: SuspectKind = "adds rows" if max(lengths) > max(read_lengths) else "hands on"
+    return Suspect(statement, kind, _shuffle(number, step.spot, "after", writes), stands_alone, True)
 
 
 def _hands_on_labels(labels: LabelHistory, spot: Spot, held_out: list[HeldOutLabels]) -> bool:
@@ -187,5 +163,3 @@ def _shuffle(
     return Shuffle(
         number=number, spot=spot, moment=moment, holders=holders, lengths=tuple(sorted(set(lengths)))
     )
-
-

@@ -13,7 +13,7 @@ from ..places import Places
 from . import vectors
 from .groups import RowGroups
 from .kinship import Held, Vector, parents_among
-from .rewriting import HookedStatement
+from .rewriting import HookedStatement, variables
 
 _EXECUTIONS_SEEN = 3
 # The samples of vectors that are no labels are kept up to this many values in all.
@@ -195,10 +195,3 @@ class Lineage:
             vector.column = name if column is None and type(name) is str else column
             vector.inputs = [(step, step.reads) for step in around]
         return self._vectors[digest]
-
-
-def variables(frame: Any, names: Iterable[str]) -> dict[str, Any]:
-    own, shared = frame.f_locals, frame.f_globals
-    return {
-        name: own[name] if name in own else shared[name] for name in names if name in own or name in shared
-    }

@@ -8,7 +8,7 @@ import operator
 import sys
 from contextlib import suppress
 from functools import lru_cache, wraps
-from typing import Any, Collection, NamedTuple, Tuple
+from typing import Any, Collection, Iterable, NamedTuple, Tuple
 
 from ..compiling import OwnCode
 from .vectors import length_of
@@ -41,6 +41,13 @@ class HookedStatement(NamedTuple):
 def site_of(key: str) -> HookedStatement:
     """The code carries the site itself, since it may be pickled and run in another process."""
     return HookedStatement(*ast.literal_eval(key))
+
+
+def variables(frame: Any, names: Iterable[str]) -> dict[str, Any]:
+    own, shared = frame.f_locals, frame.f_globals
+    return {
+        name: own[name] if name in own else shared[name] for name in names if name in own or name in shared
+    }
 
 
 class Hooks:
@@ -77,6 +84,12 @@ class Hooks:
             with suppress(Exception):
                 self.calls.on_operator(name, one, other, result, sys._getframe(1))
         return result
+
+    def over_rows(self, names: str, rows: Any) -> Any:
+        with suppress(Exception):
+            frame = sys._getframe(1)
+            self.calls.on_operator("zip", *variables(frame, names.split()).values(), None, frame)
+        return rows
 
     def batch_size(self, key: str, size: Any) -> Any:
         return self.calls.batches.in_code(key, size, sys._getframe(1))
@@ -195,12 +208,16 @@ class _OperatorHooks(OwnCode):
         return node
 
     def visit_For(self, node: Any) -> Any:
-        compares = any(isinstance(one, (ast.Eq, ast.NotEq, ast.Sub)) for one in ast.walk(node))
-        self.generic_visit(node)
         loop = node.generators[0] if hasattr(node, "generators") else node
+        comparisons = [one for one in ast.walk(node) if _sides_of(one)]
+        indexed = next(filter(None, (_indexed_names(one, loop.target) for one in comparisons)), None)
         is_zip = isinstance(loop.iter, ast.Call) and getattr(loop.iter.func, "id", "") == "zip"
-        if compares and is_zip and len(loop.iter.args) == 2 and not loop.iter.keywords:
+        changed = set(map(_changed_name, ast.walk(node)))
+        self.generic_visit(node)
+        if comparisons and is_zip and len(loop.iter.args) == 2 and not loop.iter.keywords:
             loop.iter = self._paired(loop.iter, "zip", *loop.iter.args)
+        elif indexed and changed.isdisjoint(indexed):
+            loop.iter = ast.copy_location(hook_call("over_rows", " ".join(indexed), loop.iter), loop.iter)
         return node
 
     visit_ListComp = visit_GeneratorExp = visit_For
@@ -209,3 +226,22 @@ class _OperatorHooks(OwnCode):
         if any(isinstance(side, (ast.Constant, ast.Starred)) for side in (one, other)):
             return node
         return ast.copy_location(hook_call("pair", name, one, other), node)
+
+
+def _sides_of(node: Any) -> tuple[Any, ...]:
+    if isinstance(node, ast.Compare) and isinstance(node.ops[0], (ast.Eq, ast.NotEq)):
+        return node.left, node.comparators[0]
+    return (node.left, node.right) if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Sub) else ()
+
+
+def _indexed_names(comparison: Any, index: Any) -> list[str] | None:
+    """The two variables in `predicted[row] == labels[row]`."""
+    names = [
+        node.value.id
+        for side in _sides_of(comparison)
+        for node in ast.walk(side)
+        if isinstance(node, ast.Subscript) and isinstance(node.value, ast.Name)
+        # Python 3.8 wraps the index in a node of its own.
+        if getattr(getattr(node.slice, "value", node.slice), "id", None) == getattr(index, "id", "")
+    ]
+    return names if len(set(names)) == len(names) == 2 else None

@@ -8,8 +8,7 @@ from typing import Any, Iterator
 from ..context import Context
 from ..places import frames_from
 from . import vectors
-from .lineage import variables
-from .rewriting import HookedStatement
+from .rewriting import HookedStatement, variables
 
 
 class Shuffler:
