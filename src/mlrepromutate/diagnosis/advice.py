@@ -1,5 +1,6 @@
 """The reason for a cause, and what to do about it, in the words that the user reads."""
 
+from mlrepromutate.diagnosis.kernels import advice_for_kernels
 from mlrepromutate.diagnosis.lines import Blame
 from mlrepromutate.diagnosis.remedies import library_name
 from mlrepromutate.diagnosis.seeding import late_seeding, seeds_taken_as_flags, training_mode, unused_seed
@@ -62,6 +63,8 @@ def advise(blame: Blame, held: Run, statements: Statements) -> str:
             f"The command takes up {some_of(blame.proof.files, 3)}, which an earlier run left. "
             "Seed the step that makes it, commit it, or start from scratch unless asked to resume."
         )
+    if blame.proof.kernels:
+        return advice_for_kernels(blame.proof.kernels)
     if scored := training_mode(blame, held, statements):
         return (
             "The model is scored in training mode, so dropout is on. "

@@ -149,9 +149,9 @@ def _is_assigned(node: ast.AST) -> bool:
 
 
 def _first_that_differs_and_matters(proof: Proof, trials: Trials, statements: Statements) -> Statement | None:
-    held_values = trials.held.trace.all(StatementValue)
+    held_values = (proof.differs_from or trials.held).trace.all(StatementValue)
     places = differing_statements(held_values, proof.run.trace.all(StatementValue))
-    if proof.source not in ("unknown", "saved-state"):
+    if proof.source not in ("unknown", "saved-state", "kernels"):
         always = set(differing_statements(held_values, trials.on_top.trace.all(StatementValue)))
         places = [place for place in places if place not in always] or places
     differing = [statement for place in places if (statement := statements.at(place))]

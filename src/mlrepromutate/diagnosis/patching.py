@@ -13,6 +13,7 @@ from typing import NamedTuple
 from libcst import ParserSyntaxError
 
 from mlrepromutate.diagnosis.edits import Fix, merged
+from mlrepromutate.diagnosis.kernels import fix_for_kernels, without_switch
 from mlrepromutate.diagnosis.lines import Blame
 from mlrepromutate.diagnosis.order_fixes import fixes_for_order
 from mlrepromutate.diagnosis.search import Proof, may_agree_by_chance
@@ -51,6 +52,8 @@ def proven_patch(
     may_seed = trials.varying().part(FollowingGenerators) is not None
 
     def alternatives(blame: Blame) -> list[Fix]:
+        if blame.proof.kernels and blame.statement:
+            return [fix_for_kernels(blame.proof.kernels, blame.statement, statements)]
         if blame.proof.source in ("entropy", "clock"):
             fixes = seed_fixes.for_cause(blame) if may_seed else iter(())
         else:
@@ -127,6 +130,9 @@ class _PatchTrial:
             variants |= {1, 2, 3}
         scenarios = [trials.varying(), *(trials.varying(left_held, one, all_but=True) for one in variants)]
         patched = [replace(scenario, edits=edits, label="patched") for scenario in scenarios]
+        if any(blame.proof.kernels for blame in chosen):
+            # The patch has to do what the probe did so far.
+            patched = [without_switch(scenario) for scenario in patched]
         # A failure needs no second look: it only costs a fix.
         held, *varied = trials.session.run_unconfirmed(patched)
         if not all(run.passed for run in (held, *varied)) or held.bypassed:

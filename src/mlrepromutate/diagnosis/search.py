@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from mlrepromutate.diagnosis.kernels import SteadyKernels
 from mlrepromutate.diagnosis.trials import Trials
 from mlrepromutate.engine.holding import OUTER_KEYS, SOURCE_OF, Key, SourceUse, UsedSource, place_of
 from mlrepromutate.engine.saved_state import build_tool, left_for_the_next_run, saved_state
@@ -36,18 +37,25 @@ class Proof:
     variant: int = 1
     # For "saved-state", the files that hold it.
     files: Sequence[str] = ()
+    # For "kernels", the switch under which runs agreed, and the run without it from which `run` differs.
+    kernels: SteadyKernels | None = None
+    differs_from: Run | None = None
 
 
 class _HeldRunReplaced(Exception):
     """What was compared with the earlier one no longer counts, and the search starts again."""
 
+    def __init__(self, *proofs: Proof) -> None:
+        self.proofs = proofs
+
 
 def find_causes(trials: Trials) -> list[Proof]:
+    proofs: list[Proof] = []
     while True:
         try:
-            return _search(trials)
-        except _HeldRunReplaced:
-            continue
+            return proofs + _search(trials)
+        except _HeldRunReplaced as replaced:
+            proofs += replaced.proofs
 
 
 def matters(proof: Proof, held: Run) -> bool:
@@ -95,8 +103,16 @@ def _search(trials: Trials) -> list[Proof]:
 def _unknown(trials: Trials, run: Run, changes: tuple[Change, ...]) -> Proof:
     """The one place that gives up on naming a source."""
     proof = Proof("unknown", run, changes)
-    if matters(proof, trials.held) and trials.hold_one_task_at_a_time():
+    if not matters(proof, trials.held):
+        return proof
+    if trials.hold_one_task_at_a_time():
         raise _HeldRunReplaced
+    held, moved = trials.held, [change.baseline for change in changes if not is_hash(change.baseline)]
+    # Runs agree on a coarse result by chance more easily.
+    if moved and (kernels := trials.hold_kernels(3 if any(map(has_many_digits, moved)) else 6)):
+        raise _HeldRunReplaced(
+            Proof("kernels", run, changes, ("kernels",), kernels=kernels, differs_from=held)
+        )
     return proof
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from msgspec import structs
 
+from mlrepromutate.diagnosis.kernels import SteadyKernels, switches_for
 from mlrepromutate.diagnosis.printing import has_several_printers, is_order_of_printing
 from mlrepromutate.engine.baseline import Baseline, agrees, baseline_from, compare
 from mlrepromutate.engine.holding import Holding, Key, UsedSource, with_holding
@@ -19,6 +20,7 @@ from mlrepromutate.execution.platform import usable_cores
 from mlrepromutate.model.errors import MLReproMutateError
 from mlrepromutate.model.report import Change
 from mlrepromutate.results.logs import end_of_output
+from mlrepromutate.results.readings import is_hash
 from mlrepromutate.results.vocabulary import names_a_metric
 
 # An unseeded project may fail its own assertions under the values at which its sources are first held.
@@ -37,6 +39,7 @@ class Trials:
         # Why a cause may have been missed.
         self.limits: list[str] = []
         self._holding = Holding()
+        self._has_tried_kernels = False
         self._scenario = self.plain.scenario.with_parts(self._holding, Tracing())
         if follows_generators:
             self._scenario = self._scenario.with_parts(FollowingGenerators())
@@ -131,6 +134,23 @@ class Trials:
             return False
         self._hold()
         return True
+
+    def hold_kernels(self, runs: int) -> SteadyKernels | None:
+        """The library's switch under which this many held runs agree. It stays on from here."""
+        switches = [] if self._has_tried_kernels else list(switches_for(self.held))
+        self._has_tried_kernels = True
+        for switch in switches:
+            steady = self.varying().with_parts(switch)
+            first = self.session.run_unconfirmed([steady])[0]
+            later = (self.session.run_unconfirmed([steady], repeat=True)[0] for _ in range(runs - 1))
+            if first.passed and all(run.passed and not self._moves_a_number(first, run) for run in later):
+                self._scenario = self._scenario.with_parts(switch)
+                self._hold()
+                return switch
+        return None
+
+    def _moves_a_number(self, one: Run, other: Run) -> bool:
+        return any(not is_hash(change.baseline) for change in self.moves_between(one, other))
 
     def stop_forks_that_differ(self) -> bool:
         """A library may make a generator as it is imported, which is too early to hold it in a fork."""

@@ -13,6 +13,7 @@ Source = Literal[
     "entropy",
     "hash-order",
     "completion-order",
+    "kernels",
     "clock",
     "saved-state",
     "listing-order",
@@ -26,6 +27,7 @@ SHOWS: dict[Source, str] = {
     "entropy": _HERE,
     "hash-order": _HERE,
     "completion-order": _HERE,
+    "kernels": _HERE,
     "clock": _HERE,
     "unknown": _HERE,
     "saved-state": "in a fresh clone",
@@ -37,7 +39,7 @@ SHOWS: dict[Source, str] = {
 
 
 # The sources for which an edit is most often known.
-OFTEN_PATCHED: tuple[Source, ...] = ("entropy", "hash-order", "completion-order", "listing-order")
+OFTEN_PATCHED: tuple[Source, ...] = ("entropy", "hash-order", "completion-order", "kernels", "listing-order")
 
 
 def shows_here(source: Source) -> bool:

@@ -12,6 +12,7 @@ from mlrepromutate.reports.markup import code, fenced_diff, prose
 _TITLES = {
     "entropy": "Random numbers without a seed",
     "hash-order": "The order of a set, or the hash of a string",
+    "kernels": "A kernel that does not repeat",
     "completion-order": "The order in which parallel work finishes",
     "clock": "The time or the date",
     "saved-state": "Files that an earlier run left",

@@ -99,6 +99,15 @@ class Remedy(NamedTuple):
     no_edit_with: tuple[str, ...] = ()
 
 
+class KernelSwitch(NamedTuple):
+    """The lines that make a library choose kernels that repeat. `{module}` and `{os}` stand for modules."""
+
+    lines: tuple[str, ...]
+    # A setting by which a program undoes that, and a function of the module that keeps it from doing so.
+    undone_by: str = ""
+    keep_on: Callable[[Any], None] | None = None
+
+
 class Library(NamedTuple):
     # As its users write it, for messages.
     name: str
@@ -120,6 +129,8 @@ class Library(NamedTuple):
     # Holds the sources of variation that are its own. It gets the Holder of probe/holding.py, and the module.
     hold_sources: Callable[[Any, Any], None] | None = None
     remedies: tuple[Remedy, ...] = ()
+    # `diagnose` tries them in this order.
+    kernel_switches: tuple[KernelSwitch, ...] = ()
 
     # Where rows and labels arrive. `sanity` watches them there.
     data_calls: tuple[DataCall, ...] = ()

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ._library import Cache, DataCall, Generators, Library, Remedy, SeedParameter, in_user_cache
+from ._library import Cache, DataCall, Generators, KernelSwitch, Library, Remedy, SeedParameter, in_user_cache
 
 _LOSSES = """
     binary_cross_entropy binary_cross_entropy_with_logits cross_entropy huber_loss l1_loss mse_loss nll_loss
@@ -32,6 +32,19 @@ def _hold_sources(holder: Any, torch: Any) -> None:
         return value
 
     torch.seed = torch.random.seed = seed
+
+
+def _keep_benchmark_off(torch: Any) -> None:
+    """cuDNN would time its kernels, and may find another one fastest in each run."""
+    vars(type(torch.backends.cudnn))["benchmark"].setter = lambda _value: None
+
+
+def _kernel_switch(arguments: str) -> KernelSwitch:
+    lines = (
+        '{os}.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")',
+        f"{{module}}.use_deterministic_algorithms({arguments})",
+    )
+    return KernelSwitch(lines, undone_by="cudnn.benchmark", keep_on=_keep_benchmark_off)
 
 
 LIBRARY = Library(
@@ -73,6 +86,8 @@ LIBRARY = Library(
             calls=("seed",),
         ),
     ),
+    # The first fails on an operation that has no steady kernel. The second leaves attention unsteady.
+    kernel_switches=(_kernel_switch("True"), _kernel_switch("True, warn_only=True")),
     thread_variables=("OMP_NUM_THREADS", "MKL_NUM_THREADS"),
     older_processors={
         "AVX2": {
