@@ -9,7 +9,7 @@ from hashlib import shake_128
 from typing import TYPE_CHECKING, Any
 
 from .libraries._patching import wrap
-from .places import frames_from
+from .places import file_of, frames_from
 
 if TYPE_CHECKING:
     from .holding import Holder
@@ -104,7 +104,7 @@ class HeldEntropy:
         found = "", ""
         for one in frames_from(frame):
             code = one.f_code
-            if self._holder.name_of(code.co_filename) is not None:
+            if self._holder.name_of(file_of(one)) is not None:
                 break
             parameters = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
             for name in _SEED_PARAMETERS:

@@ -34,7 +34,7 @@ class Places:
     def own_frames(self, frame: Any) -> Iterator[tuple[str, Any]]:
         """The project's frames on the stack, from this one outwards, each with the name of its file."""
         for one in frames_from(frame):
-            name = self.name_of(one.f_code.co_filename)
+            name = self.name_of(file_of(one))
             if name is not None:
                 yield name, one
 
@@ -44,7 +44,7 @@ class Places:
             # A fork's stack goes on with the frames that its parent had.
             if one.f_code.co_name == "_bootstrap" and one.f_globals["__name__"] == "multiprocessing.process":
                 return
-            name = self.name_of(one.f_code.co_filename)
+            name = self.name_of(file_of(one))
             if name is not None:
                 yield name, one.f_lineno
 
@@ -52,7 +52,7 @@ class Places:
         """The modules on the stack, from this frame out to the project's code."""
         modules = []
         for one in frames_from(frame):
-            if self.name_of(one.f_code.co_filename) is not None:
+            if self.name_of(file_of(one)) is not None:
                 break
             modules.append(one.f_globals.get("__name__") or "")
         return [name for name in modules if not name.startswith(__package__)]
@@ -75,6 +75,12 @@ def kind_of_worker() -> str | None:
     if threading and threading.current_thread() is not threading.main_thread():
         return "thread"
     return "process" if processes and processes.parent_process() else None
+
+
+def file_of(frame: Any) -> str:
+    """A function that cloudpickle has sent to a worker, as joblib does, has lost the name of its file."""
+    path: str = frame.f_code.co_filename
+    return (frame.f_globals.get("__file__") or path) if path == "<dynamic-code>" else path
 
 
 def frames_from(frame: Any) -> Iterator[Any]:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from .context import Context
 from .libraries._patching import stand_in_for
+from .places import file_of
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -100,7 +101,7 @@ class _Arrivals:
         """The project's line that led here. None for what a library seeds as it is imported."""
         frame: Any = sys._getframe(1)
         while frame is not None and not frame.f_code.co_filename.startswith("<frozen importlib"):
-            own = self._context.own(frame.f_code.co_filename)
+            own = self._context.own(file_of(frame))
             if own is not None:
                 return own, frame.f_lineno
             # IPython runs a notebook's cells under names of its own, as the main module.

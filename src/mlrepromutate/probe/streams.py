@@ -20,7 +20,7 @@ from .context import Context
 from .libraries import entry
 from .libraries._library import Generators, SeedParameter
 from .libraries._patching import wrap, wrap_at
-from .places import Places, loader_worker
+from .places import Places, file_of, loader_worker
 
 _MOST_STREAMS_OF_A_LINE = 256
 _DEEPEST_STACK = 8
@@ -127,7 +127,7 @@ class _Follower:
         self._streams_of_line[key] = self._streams_of_line.get(key, 0) + 1
         if self._streams_of_line[key] > _MOST_STREAMS_OF_A_LINE:
             return None
-        line = linecache.getline(frames[0][1].f_code.co_filename, stack[0][1]) if frames else ""
+        line = linecache.getline(file_of(frames[0][1]), stack[0][1]) if frames else ""
         return _Origin(stack, zlib.crc32(line.strip().encode(errors="replace")))
 
     def on_send(self, send: Any, /, *arguments: Any) -> Any:
