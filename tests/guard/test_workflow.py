@@ -35,6 +35,8 @@ def run_workflow(project):
     variables |= {f"GITHUB_{name}": str(runner / name) for name in ("PATH", "ENV")}
     variables |= {"RUNNER_TEMP": str(runner), "PATH": f"{runner}/bin:/usr/bin:/bin"}
     variables["MAMBA_ROOT_PREFIX"] = str(runner / "mamba")
+    # GitHub's runners forbid the namespaces that overlays need.
+    variables["MLREPROMUTATE_SANDBOX"] = "copy"
     programs = {
         "setup-python": PYTHON,
         "setup-uv": find_uv_bin(),

@@ -22,6 +22,8 @@ _MIRRORED_PARENTS = 3
 # Of more entries than this, folders are linked first.
 _MOST_ENTRIES = 50_000
 _IN_THE_HOME_FOLDER = (".cache", ".config", ".local/share", ".local/state", "Library/Caches")
+# `mamba run` and `micromamba run` do not start unless they can take a lock there.
+_MAMBAS_LOCKS = ("~/.cache/mamba/proc", "$XDG_CACHE_HOME/mamba/proc", "~/.mamba/proc")
 # The variables that tell libraries where to keep their caches and settings.
 PLACES_OF_LIBRARIES = re.compile(r"XDG_\w+_HOME|\w*(CACHE|CONFIG)_?(DIR|HOME|PATH|ROOT)")
 _SYSTEM_FOLDERS = (Path("/dev"), Path("/proc"))
@@ -45,6 +47,9 @@ class Refusals(Containment):
         for name in _IN_THE_HOME_FOLDER:
             if os.path.isdir(real_path(f"~/{name}")):
                 self._mirror(f"~/{name}")
+        for place in map(os.path.expandvars, _MAMBAS_LOCKS):
+            if os.path.isdir(real_path(place)):
+                self._mirror(place)
         # `uv run` does not start with a cache that it cannot write.
         self.variables["UV_NO_CACHE"] = "1"
         if not self._is_in_place:
