@@ -185,3 +185,18 @@ def test_a_real_file_is_not_left_as_a_shuffled_run_wrote_it(project):
     left = saved.read_text()
     project.shell("python train.py")
     assert left == saved.read_text()
+
+
+@slow
+@pytest.mark.parametrize(
+    "making",
+    [
+        "y = rng.integers(0, 2, 60)[np.arange(240) % 60]\nX = X + 2 * y[:, None]\n",
+        "X = np.eye(2)[y] @ rng.normal(size=(2, 6)) + X\n",
+        "rows = []\nfor label in y:\n    rows.append(rng.normal(label, size=6))\nX = np.array(rows)\n",
+        "from sklearn.datasets import make_blobs\nX, y = make_blobs(240, random_state=0)\nX[y == 1] += 5\n",
+    ],
+)
+def test_a_simulation_is_no_leak(project, making):
+    scoring = "print('accuracy:', (Nearest().fit(X[:180], y[:180]).predict(X[180:]) == y[180:]).mean())\n"
+    assert check(ask(project, making + scoring), "shuffled-labels").status == "passed"

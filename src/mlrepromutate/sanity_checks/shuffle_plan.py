@@ -27,7 +27,7 @@ class Suspect:
     shuffle: Shuffle
     # Whether it changes the features by itself, rather than being one step of a longer computation.
     stands_alone: bool
-    is_before_split: bool
+    runs_after_split: bool
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ def _start(labels: LabelHistory, root: int, held_out: list[HeldOutLabels]) -> tu
     """The early shuffle of one source of labels, and its time."""
     origins = labels.origins(root)
     splits = [one.split.began for one in held_out if one.split and root in one.common]
-    simulation = None if labels.is_loaded(root) else last_simulating_step(labels, root, splits)
+    simulation = last_simulating_step(labels, root, splits)
     if simulation and (statement := labels.statement_of(simulation)):
         # Where a loop makes the rows, the data is ready once the loop is done.
         loop, spot = statement.outside_loops(), simulation.spot
@@ -131,14 +131,16 @@ def _as_suspect(
     read_lengths = [labels.vectors[held.digest].length for held in reads]
     if not _hands_on_labels(labels, step.spot, held_out):
         shuffle = _shuffle(number, step.spot, "during", reads, read_lengths)
-        return Suspect(statement, "learns", shuffle, stands_alone, is_before_split)
+        last = max(other.end for other in labels.steps if other.spot == step.spot)
+        runs_after_split = one.split is None or last > one.split.began
+        return Suspect(statement, "learns", shuffle, stands_alone, runs_after_split)
     writes = among(step.writes, one.scored | one.trained)
     lengths = {labels.vectors[held.digest].length for held in writes}
     only_copies_labels = lengths == {max(read_lengths)} and not any(held.remoteness for held in writes)
     if not (writes and is_before_split) or (only_copies_labels and not has_a_fit):
         return None
     kind: SuspectKind = "adds rows" if max(lengths) > max(read_lengths) else "hands on"
-    return Suspect(statement, kind, _shuffle(number, step.spot, "after", writes), stands_alone, True)
+    return Suspect(statement, kind, _shuffle(number, step.spot, "after", writes), stands_alone, False)
 
 
 def _hands_on_labels(labels: LabelHistory, spot: Spot, held_out: list[HeldOutLabels]) -> bool:

@@ -18,6 +18,8 @@ MOST_RESULTS = 3
 # Each look has so many runs on either side, and stops if Student's t is below the one limit or above the
 # other. The upper limits are two-sided, at 0.0006: over four looks and three results, that is 0.72%.
 LOOKS = ((3, 0.5, 9.9), (5, 1.2, 5.5), (8, 1.8, 4.45), (12, 2.5, 4.05))
+# Once a leak is proven, a result has moved with it from this t on.
+_MOVED = 2
 # A result that is the same in every run is taken to vary by this share of its size.
 _LEAST_DEVIATION = 0.005
 
@@ -76,30 +78,51 @@ class ShuffleTrials:
         lines = [line for line in self._lines if all(line in one for one in by_run)]
         return {line: sum(one[line] for one in by_run) / math.sqrt(count) for line in lines}
 
-    def gaps(self, with_leak: Shuffles, without: Shuffles, names: list[str]) -> list[Gap] | None:
-        """The results that are clearly better with the leak. None where the runs cannot tell."""
+    def agreements(self, further: Shuffles, count: int, lines: list[ScoringLine]) -> list[float]:
+        """For each run in which these lines scored, the mean of their agreement."""
+        by_run = (self.agreement(run) for run in self.runs(further, count))
+        return [fmean(one[line] for line in lines) for one in by_run if one.keys() >= set(lines)]
+
+    def gaps(
+        self, with_leak: Shuffles, without: Shuffles, names: list[str], lines: list[ScoringLine]
+    ) -> list[Gap] | None:
+        """The results that are better with the leak, once that is proven. None where the runs cannot tell.
+
+        The agreement of `lines`, if there are any, takes the place of one result. It shows a leak more
+        clearly than most metrics do.
+        """
+        names = names[: MOST_RESULTS - 1] if lines else names[:MOST_RESULTS]
         for count, lower, upper in LOOKS:
-            measured = [self._gap(name, with_leak, without, count) for name in names[:MOST_RESULTS]]
+            sides = (with_leak, without)
+            measured = [
+                _gap(name, count, *(self.values(side, count, name) for side in sides)) for name in names
+            ]
             if not any(measured):
                 return None
             gaps = [gap for gap in measured if gap and self._points_to_the_real_result(gap)]
-            if clear := [gap for gap in gaps if gap.t > upper]:
-                return clear
-            if all(gap.t < lower for gap in gaps):
+            proofs = [gap.t for gap in gaps]
+            agreement = lines and _gap("", count, *(self.agreements(side, count, lines) for side in sides))
+            if agreement and agreement.with_leak > agreement.without:
+                proofs.append(agreement.t)
+            strongest = max(proofs, default=0)
+            if strongest > upper and (moved := [gap for gap in gaps if gap.t > _MOVED]):
+                return moved
+            if strongest < lower:
                 return []
         return None
-
-    def _gap(self, name: str, with_leak: Shuffles, without: Shuffles, count: int) -> Gap | None:
-        ours, theirs = self.values(with_leak, count, name), self.values(without, count, name)
-        if len(ours) < count or len(theirs) < count:
-            return None
-        least = _LEAST_DEVIATION * max(abs(fmean(ours)), abs(fmean(theirs)), 1e-12)
-        deviation = max(least, math.sqrt((variance(ours) + variance(theirs)) / 2))
-        return Gap(name, fmean(ours), fmean(theirs), deviation, count)
 
     def _points_to_the_real_result(self, gap: Gap) -> bool:
         """Seen from chance, a better score lies on the side of the real one, whatever the metric."""
         return (gap.with_leak - gap.without) * (self.real[gap.name] - gap.without) > 0
+
+
+def _gap(name: str, count: int, ours: list[float], theirs: list[float]) -> Gap | None:
+    """None where a run did not give the result."""
+    if len(ours) < count or len(theirs) < count:
+        return None
+    least = _LEAST_DEVIATION * max(abs(fmean(ours)), abs(fmean(theirs)), 1e-12)
+    deviation = max(least, math.sqrt((variance(ours) + variance(theirs)) / 2))
+    return Gap(name, fmean(ours), fmean(theirs), deviation, count)
 
 
 def _beyond_chance(evaluations: Iterable[Evaluation]) -> float:

@@ -1,7 +1,7 @@
 """The check `shuffled-labels`: once the labels are shuffled, nothing should predict them."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from statistics import fmean, stdev
 
 from mlrepromutate.engine.scenario import Scenario
@@ -108,9 +108,9 @@ class _Experiment:
             return CheckOutcome(not_run='No held-out score is reported. Print one, as in "accuracy: 0.93".')
 
         # The late shuffle comes before the split, so what reads scored labels after that is blinded too.
-        after_split = [one for one in self._plan.suspects if not one.is_before_split or one.kind != "learns"]
+        after_split = [one for one in self._plan.suspects if one.runs_after_split or one.kind != "learns"]
         late = _shuffles_of(after_split if agreement else []) + self._plan.late
-        gaps = self._trials.gaps((), late, self._names) if late else []
+        gaps = self._trials.gaps((), late, self._names, self._leaking) if late else []
         if gaps:
             return self._located(gaps, late)
         if gaps is None:
@@ -183,7 +183,7 @@ class _Experiment:
             ]
             floor = mended + _shuffles_of(suspects)
             gaps = (
-                (self._trials.gaps(mended, floor, self._names) or [])
+                (self._trials.gaps(mended, floor, self._names, self._leaking) or [])
                 if suspects and self._leaks(mended)
                 else []
             )
@@ -202,8 +202,9 @@ class _Experiment:
     def _last_needed(
         self, suspects: Sequence[Suspect], mended: Shuffles, floor: Shuffles, gap: Gap
     ) -> int | None:
-        level = self._level_of(gap.name)
-        high, low = level(mended, gap.runs), level(floor, gap.runs)
+        high, low = self._levels(mended, gap.runs, gap.name), self._levels(floor, gap.runs, gap.name)
+        if min(len(high), len(low)) < 2:
+            return None
         height = fmean(high) - fmean(low)
         deviation = max(1.0, stdev(low)) if self._leaking else gap.deviation
         if self._leaking and not height > 2 * deviation * math.sqrt(2 / gap.runs):
@@ -213,7 +214,7 @@ class _Experiment:
         margin = min(abs(height) / 2, 3 * deviation * math.sqrt(1 / count + 1 / gap.runs))
 
         def is_down(index: int) -> bool:
-            values = level(mended + _shuffles_of(suspects[: index + 1]), count)
+            values = self._levels(mended + _shuffles_of(suspects[: index + 1]), count, gap.name)
             return bool(values) and (fmean(values) - fmean(low)) * math.copysign(1, height) < margin
 
         # One more step stands for the late shuffle itself, which is known to bring the score down.
@@ -221,16 +222,11 @@ class _Experiment:
         index = boundary(len(suspects) + 1, is_down, [*weights, 0.5]).start
         return index if index < len(suspects) else None
 
-    def _level_of(self, name: str) -> Callable[[Shuffles, int], list[float]]:
+    def _levels(self, further: Shuffles, count: int, name: str) -> list[float]:
         """Agreement is the better measure where it is seen, since the shares of classes do not move it."""
-
-        def agreements(further: Shuffles, count: int) -> list[float]:
-            by_run = map(self._trials.agreement, self._trials.runs(further, count))
-            return [fmean(one.get(line, math.inf) for line in self._leaking) for one in by_run]
-
-        return (
-            agreements if self._leaking else lambda further, count: self._trials.values(further, count, name)
-        )
+        if self._leaking:
+            return self._trials.agreements(further, count, self._leaking)
+        return self._trials.values(further, count, name)
 
     def _finding(self, culprit: Suspect, gaps: list[Gap], *, is_down_to_chance: bool) -> SanityFinding:
         first = gaps[0]

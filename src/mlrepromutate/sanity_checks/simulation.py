@@ -18,6 +18,9 @@ def last_simulating_step(labels: LabelHistory, root: int, splits: Collection[int
 
     `splits` holds the times at which splits began.
     """
+    is_loaded = labels.is_loaded(root)
+    if is_loaded and not any(call.startswith("make_") for call in labels.calls_in(labels.origins(root)[0])):
+        return None
     kin = {digest for digest in labels.vectors if root in labels.lineage([digest])}
     last, has_other_rows = None, False
     for step in sorted(labels.steps, key=lambda step: step.end):
@@ -33,6 +36,9 @@ def last_simulating_step(labels: LabelHistory, root: int, splits: Collection[int
         only_centres = "mean" in calls and _variables_in(statement) == 1
         # Once rows were added or dropped, a step that only passes them on must not hide that.
         may_simulate = not has_other_rows or _computes_with(statement, {held.name for held in reads})
+        # A library's made-up data has its features already. They may be shifted, but a new one is a leak.
+        if is_loaded and not isinstance(statement.node, ast.AugAssign):
+            continue
         if may_simulate and not only_centres and not lengths.isdisjoint(step.written_lengths):
             last = step
     return last

@@ -97,6 +97,12 @@ def _is_picked_from(child: Vector, parent: Vector) -> bool:
     is_whole = parent.length == len(theirs)
     if is_whole and child.length == parent.length:
         return bool((numpy().sort(ours) == numpy().sort(theirs)).all())
+    if child.length == parent.length and _has_classes(ours):
+        # Samples of the same labels in two orders have nearly the same shares of the classes.
+        counts = [dict(zip(*numpy().unique(one, return_counts=True))) for one in (ours, theirs)]
+        return all(
+            abs(count - counts[1].get(kind, 0)) < 6 * count**0.5 + 10 for kind, count in counts[0].items()
+        )
     shared = numpy().isin(ours, theirs).mean()
     if child.length > parent.length:
         return bool(numpy().isin(theirs, ours).mean() > 0.9 or (not is_whole and shared > 0))
