@@ -82,8 +82,6 @@ FITTED = {
     "moabb 1.7.2": "73d8150e44d67c430338519f1e6fb795a41b987a6662601e0a52d97a28a805fa",
     "pytabkit 1.8.0": "fb5d36bc7fe058774d68c151832329d21a4687f727ba9bbbc1155b926ad17e02",
     "scikit-activeml 1.0.1": "7c75eff9c8cbe8bb50537bf7731847590093b1fd973b7433d870505b8347f02e",
-}
-UNSEEN = {
     "baal 2.1.0": "3fa436eb7c9c0ef2a3139b9d568eecdd67ce9f267556200516695ad8bd8a199b",
     "botorch 0.18.1": "f3e444efae2622b3ad88a5efe1859583ba2cd0913761f76677a189b2fd1aee99",
     "category-encoders 2.13.0": "0ac6d59204a6e2b06301b2154558add92e8356dce3c0fd82a4f733ce11515db2",
@@ -98,6 +96,22 @@ UNSEEN = {
     "pytorch-ignite 0.5.5": "2c14de75c939a3cc06d2e7de00b1e0a261917ef9bd874dac2e69d789dfa9cc64",
     "pytorch-tabnet 4.1.0": "18887b993a8bf86ec05a576b5cf93f09e08b778cd9f418c5b254b6566df673a5",
     "snorkel 0.10.0": "b1f36412430a810124cc0aac432fa29f41960cff2d9804d3816f9d9d0d6d44ed",
+}
+UNSEEN = {
+    "bayesflow 2.1.0": "71781c128ae5512533eb04b9d04e23ed63610932afe6c8337c26d1706e1764bf",
+    "captum 0.9.0": "e4868e22b68224f1a5355d2b7966803c021cf9fe5d893f51f587b4002a666b54",
+    "lightning-uq-box 0.4.0": "4029effa2cd8e2aa61d521b65bd4e75ca5b7a8fa23be5b383806fbf8130f3075",
+    "neuralprophet 0.9.0": "06feb3d188e74f18b7febcbe2f349562cf69013ac8d85ab7674f2be4e3e0727e",
+    "peft 0.22.0": "e7fca396b98e6c1b0b02538e45efd84875c4d0d074c29c837e372cd7c845647a",
+    "quantus 0.6.0": "d94ebf65aefbf8ae49b4a3c328e0bd0093b48efc6c5f9c86140fcb8047d98bfb",
+    "river 0.27.0": "f8791b1187b30d8a84ce98e00851aed436f5e457dafe3663c33064a078763b69",
+    "shap 0.54.1": "1de58fde32686a2757bada96a7cb0a77649aa519800e5ab059faaab3900c6720",
+    "skglm 0.5": "11037aec119dd2869d6b574b6cca8bae69091eeeefe06cbbd0a5aa879ad79dc7",
+    "tabpfn 9.2.0": "e7fb2c6293ffef664c69838eb4cb215c79c85a0c0bd449fdf22489045d32b9eb",
+    "torchgeo 0.10.1": "9dfb36737e1ddb4156cd51244bf4247c4a2bafd0d177e7b6d59288ca8ae848b7",
+    "torchio 1.2.1": "5bddd38217c2ba9c897e1e8fd96d26644e492d7af74b5048866abdd764606152",
+    "tpot 1.1.0": "9c2e37ce0c160e6fdb57bd738973cd4fd89952cd024ba2f9fb9ce61b70cd1883",
+    "zuko 1.6.0": "edc516e51bbbf9d64e7663b617cf9293c6e1e6bbfcb39559bc383383e6663b04",
 }
 # Where a reader would look for each kind of choice. Recall is measured among the lines that match.
 NUMBER = r"[\w\"'\]| :]*[=:(,]\s*[\[(]?\.?\d"
