@@ -19,6 +19,7 @@ from mlrepromutate.sources.settings import Setting
 
 _LINE_END = re.compile(r"\r\n|\r|\n")
 _REST_OF_LINE = re.compile(r"[ \t]*(#|\r|\n|\Z)")
+_END_OF_CALL = re.compile(r",?\s*\)")
 _OPPOSITES = {
     "true": "false",
     "false": "true",
@@ -55,16 +56,23 @@ def set_argument(argument: Expression, replacement: str, description: str, **met
 def rename(function: Expression, name: str, description: str, **metadata: Any) -> Finding:
     """Changes the last name of `a.b.c`."""
     finding = rewrite(function, name, description, **metadata)
-    match tree_of(function):
-        case cst.Attribute(attr=old):
-            return replace(finding, start=finding.end - len(old.value))
+    if function.parts:
+        return replace(finding, start=finding.end - len(function.name))
     return finding
 
 
 def add_argument(call: Call, keyword: str, value: str, description: str, **metadata: Any) -> Finding:
     """Gives the call a keyword that it left to the default. The finding spans the whole call."""
-    changed = with_argument(call_tree_of(call), value, keyword=keyword)
-    finding = rewrite(call, code_of(changed, call.text), description, **metadata)
+    start, end = call.span
+    text = call.document.text
+    # In most calls it can simply follow the last argument, which spares the import of LibCST.
+    place = max((argument.span[1] for argument in call.arguments), default=end - 1)
+    if _END_OF_CALL.fullmatch(text, place, end):
+        separator = ", " if call.arguments else ""
+        changed = f"{text[start:place]}{separator}{keyword}={value}{text[place:end]}"
+    else:
+        changed = code_of(with_argument(call_tree_of(call), value, keyword=keyword), call.text)
+    finding = rewrite(call, changed, description, **metadata)
     return replace(finding, anchor=f"{call.anchor}.{keyword}")
 
 

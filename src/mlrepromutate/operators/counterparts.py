@@ -37,6 +37,16 @@ def names_a_setting(name: str) -> bool:
     return bool(_NOT_ROWS.fullmatch(snake_case(name)))
 
 
+def comes_from_training_rows(code: Code, data: Expression) -> bool:
+    """A quick test, which all data passes that has a held-out counterpart."""
+    for _ in range(_MOST_LEVELS):
+        source = _source_of(code, data) if data.text.isidentifier() else None
+        if source is None or names_training_rows(data):
+            break
+        data = source
+    return names_training_rows(data)
+
+
 def held_out_counterpart(code: Code, data: Expression, word: str, levels: int = _MOST_LEVELS) -> str | None:
     """The text of `data`, with `word` in place of "train". None unless all that it names is at hand there."""
     terms = sorted(_training_terms(data), key=lambda term: term.span, reverse=True)

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from mlrepromutate.operators.base import Example, Finding, Operator
 from mlrepromutate.operators.changes import rename, set_argument, set_value, together
-from mlrepromutate.operators.rewriting import cst, tree_of
 from mlrepromutate.operators.splitters import PACKAGES
 from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.python.code import Code
@@ -63,13 +62,11 @@ def _is_computed_here(code: Code, keyword: str, value: Expression) -> bool:
 
 def _made_plain(code: Code, call: Call, name: str) -> Iterator[Finding]:
     plain = _PLAIN[name]
-    match tree_of(call.function):
-        case cst.Attribute() if call.receiver:
-            # Only scikit-learn's own module is sure to have the plain one too.
-            if any(dotted.startswith("sklearn.") for dotted in code.names.dotted(call.receiver)):
-                yield _renamed(call, name, plain)
-        case cst.Name():
-            yield from _renamed_and_imported(code, call, name)
+    if call.function.text.isidentifier():
+        yield from _renamed_and_imported(code, call, name)
+    elif call.receiver and any(dotted.startswith("sklearn.") for dotted in code.names.dotted(call.receiver)):
+        # Only scikit-learn's own module is sure to have the plain one too.
+        yield _renamed(call, name, plain)
 
 
 def _renamed(call: Call, name: str, spelling: str) -> Finding:

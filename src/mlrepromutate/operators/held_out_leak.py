@@ -8,6 +8,7 @@ from mlrepromutate.operators.base import Example, Finding, Operator
 from mlrepromutate.operators.changes import set_argument, together
 from mlrepromutate.operators.counterparts import (
     HELD_OUT_WORDS,
+    comes_from_training_rows,
     held_out_counterpart,
     names_a_setting,
     names_training_rows,
@@ -83,14 +84,17 @@ def _with_all_rows(code: Code, data: list[Expression]) -> list[Finding]:
 
 def _with_held_out_rows(code: Code, data: list[Expression]) -> list[Finding]:
     """For data that was prepared after the split, or that was never in one piece."""
+    rows = [argument for argument in data if argument.label != "fit.sample_weight"]
+    if not all(comes_from_training_rows(code, argument) for argument in rows):
+        return []
     for word in HELD_OUT_WORDS:
-        counterparts = [(argument, held_out_counterpart(code, argument, word)) for argument in data]
-        found = [(argument, text) for argument, text in counterparts if text]
-        lacking = [argument for argument, text in counterparts if not text]
-        if found and all(argument.label == "fit.sample_weight" for argument in lacking):
-            description = "Fit on the held-out data" + (", which has no weights" if lacking else "")
-            changes = [*found, *((weights, "None") for weights in lacking)]
-            return [set_argument(argument, text, description) for argument, text in changes]
+        if not all(held_out_counterpart(code, argument, word) for argument in rows):
+            continue
+        texts = [held_out_counterpart(code, argument, word) for argument in data]
+        if any(texts):
+            description = "Fit on the held-out data" + ("" if all(texts) else ", which has no weights")
+            changes = sorted(zip(data, texts, strict=True), key=lambda change: change[1] is None)
+            return [set_argument(argument, text or "None", description) for argument, text in changes]
     return []
 
 
@@ -103,7 +107,7 @@ def _part_in(code: Code, data: Expression) -> _Part | None:
             if not call.receiver:
                 return None
             data = data.at(call.receiver.node)
-        elif data.parts and isinstance(tree_of(data), cst.Subscript | cst.Attribute):
+        elif data.parts and is_one_term(data):
             data = data.parts[0]
         else:
             return None
@@ -122,7 +126,7 @@ def _whole_of(code: Code, data: Expression) -> Expression | None:
 
 def _rows_taken_from(data: Expression, is_for_training: bool) -> Expression | None:
     """`X` for `X[train]` and `X.iloc[train]`, and for `X[:n]` if that is known to be for training."""
-    if not data.parts or not (is_for_training or any(map(is_training_name, data.names))):
+    if not data.text.endswith("]") or not (is_for_training or any(map(is_training_name, data.names))):
         return None
     match tree_of(data):
         case cst.Subscript(slice=[cst.SubscriptElement(cst.Index(cst.Name(rows)))]) if is_training_name(rows):

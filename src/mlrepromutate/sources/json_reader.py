@@ -7,8 +7,11 @@ from collections.abc import Iterator
 from mlrepromutate.sources.document import Document
 from mlrepromutate.sources.scalars import Scalar, check_depth
 
-# Only ever run over text that `json` has accepted.
-_TOKEN = re.compile(r'("[^"\\]*+(?:\\.[^"\\]*+)*+")(\s*:)?|[\[\]{},]|[^\s\[\]{},]+')
+# Only ever run over text that `json` has accepted. The first form of a string is much the quicker on the
+# images in a notebook, and the second is for strings that have a backslash before a quote.
+_TOKEN = re.compile(
+    r'''("[^"]*+(?<!\\)"|"[^"\\]*+(?:\\.[^"\\]*+)*+")(\s*:)?|[\[\]{},]|[^\s\[\]{},]+'''
+)
 
 
 def json_scalars(document: Document) -> list[Scalar]:
