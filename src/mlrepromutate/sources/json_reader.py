@@ -9,9 +9,7 @@ from mlrepromutate.sources.scalars import Scalar, check_depth
 
 # Only ever run over text that `json` has accepted. The first form of a string is much the quicker on the
 # images in a notebook, and the second is for strings that have a backslash before a quote.
-_TOKEN = re.compile(
-    r'''("[^"]*+(?<!\\)"|"[^"\\]*+(?:\\.[^"\\]*+)*+")(\s*:)?|[\[\]{},]|[^\s\[\]{},]+'''
-)
+_TOKEN = re.compile(r"""("[^"]*+(?<!\\)"|"[^"\\]*+(?:\\.[^"\\]*+)*+")(\s*:)?|[\[\]{},]|[^\s\[\]{},]+""")
 
 
 def json_scalars(document: Document) -> list[Scalar]:
@@ -34,7 +32,8 @@ def json_tokens(text: str) -> Iterator[tuple[list[str | int], re.Match[str]]]:
     for token in _TOKEN.finditer(text):
         first = text[token.start()]
         if token.group(2):
-            keys[-1] = json.loads(token.group(1))
+            key = token.group(1)
+            keys[-1] = json.loads(key) if "\\" in key else key[1:-1]
         elif first in "[{":
             keys.append(0)
             check_depth(len(keys))

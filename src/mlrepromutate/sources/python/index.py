@@ -98,7 +98,7 @@ class Index:
         positional = [*arguments.posonlyargs, *arguments.args]
         defaults = [*[None] * (len(positional) - len(arguments.defaults)), *arguments.defaults]
         pairs = zip([*positional, *arguments.kwonlyargs], [*defaults, *arguments.kw_defaults], strict=True)
-        inside = replace(site, scope=scope, order=-1, block=None)
+        inside = Site(site.document, scope, site.statement, order=-1, block=None)
         self._expressions([*arguments.defaults, *arguments.kw_defaults], site)
         for parameter, default in pairs:
             value = Expr(default, site, f"{scope.name}.{parameter.arg}") if default else None

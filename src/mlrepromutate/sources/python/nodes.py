@@ -118,6 +118,8 @@ class Expr(Generic[Node]):
     @property
     def names(self) -> list[str]:
         """The names within it, at any depth."""
+        if isinstance(self.node, ast.Name):
+            return [self.node.id]
         return list(filter(None, map(last_name, ast.walk(self.node))))
 
     @property
