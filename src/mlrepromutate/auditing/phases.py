@@ -10,6 +10,7 @@ from mlrepromutate.auditing.notebooks import stored_outputs
 from mlrepromutate.diagnosis.phases import diagnose
 from mlrepromutate.engine.baseline import Baseline
 from mlrepromutate.engine.packages import imported_packages
+from mlrepromutate.engine.pipelines import have_make_compute
 from mlrepromutate.engine.session import Session
 from mlrepromutate.guard.checking import in_place_of_the_check
 from mlrepromutate.guard.guard_file import load_guards
@@ -37,6 +38,7 @@ def audit(session: Session, settings: AuditSettings, on_diagnosis: Callable[[Dia
     selection = select(session.root, structs.replace(session.options, no_tests=True))
     session.will_edit(selection.edited_files)
 
+    have_make_compute(session)
     baseline = session.baseline
     if baseline.failure is None:
         known.note_baseline()

@@ -6,13 +6,13 @@ from msgspec import structs
 
 from mlrepromutate.diagnosis.advice import advise
 from mlrepromutate.diagnosis.lines import Blame, blame_for
-from mlrepromutate.diagnosis.pipelines import plain_runs_that_compute
 from mlrepromutate.diagnosis.saved_models import generators_behind_unsteady_files, unsteady_files
 from mlrepromutate.diagnosis.search import RUNS_WITHOUT_A_CAUSE, Proof, find_causes, matters
 from mlrepromutate.diagnosis.trials import Trials
 from mlrepromutate.engine import machines
 from mlrepromutate.engine.baseline import EXIT_STATUS
 from mlrepromutate.engine.bypasses import isolated_pythons
+from mlrepromutate.engine.pipelines import have_make_compute
 from mlrepromutate.engine.saved_state import build_tool
 from mlrepromutate.engine.scenario import Run
 from mlrepromutate.engine.session import Session
@@ -32,8 +32,8 @@ _MOST_CHANGES = 20
 def diagnose(session: Session, *, wants_patch: bool) -> Diagnosis:
     command = session.plain.command
     session.expect(RUNS_WITHOUT_A_CAUSE)
-    limits: list[str] = []
-    plain = plain_runs_that_compute(session, limits)
+    have_make_compute(session)
+    plain = session.baseline
     if plain.unstable:
         session.offer(lambda: Diagnosis(command=command, repeats=False, runs=session.runs_made))
     trials = Trials(session, plain, follows_generators=wants_patch)
@@ -70,7 +70,7 @@ def diagnose(session: Session, *, wants_patch: bool) -> Diagnosis:
             patch=unified_diff(session.root, patch.edits) or None,
             repeats_with_patch=patch.repeats,
         )
-    limits += [*_out_of_sight(held, command), *trials.limits]
+    limits = [*_out_of_sight(held, command), *trials.limits]
     return structs.replace(diagnosis, runs=session.runs_made, limits=tuple(dict.fromkeys(limits)))
 
 

@@ -43,7 +43,7 @@ class Trials:
         self._scenario = self.plain.scenario.with_parts(self._holding, Tracing())
         if follows_generators:
             self._scenario = self._scenario.with_parts(FollowingGenerators())
-        if not self.plain.failure and self.plain.scenario.absent == session.plain.absent:
+        if not self.plain.failure:
             session.speed_up(_RUNS_THAT_CAN_FORK, replace(self.varying(), is_repeated=True))
         self._hold()
         if self._tracing_changes_results():

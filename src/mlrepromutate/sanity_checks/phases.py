@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from mlrepromutate.engine.baseline import Baseline
+from mlrepromutate.engine.pipelines import have_make_compute
 from mlrepromutate.engine.scenario import Scenario
 from mlrepromutate.engine.session import Session
 from mlrepromutate.engine.streams import FollowingGenerators
@@ -20,6 +21,7 @@ def check_sanity(session: Session, settings: SanitySettings) -> Sanity:
     outcomes: dict[CheckName, CheckOutcome] = {}
     session.offer(lambda: _answer(session, outcomes))
     session.expect(2 + _USUAL_RUNS)
+    have_make_compute(session)
     baseline = session.steady_baseline.checked()
     ways = _ways_to_watch(baseline, settings)
     session.speed_up(_USUAL_RUNS, ways[0])

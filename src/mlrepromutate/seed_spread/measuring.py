@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from mlrepromutate.engine.baseline import Baseline
+from mlrepromutate.engine.pipelines import have_make_compute
 from mlrepromutate.engine.saved_state import warn_of_saved_state
 from mlrepromutate.engine.scenario import Run
 from mlrepromutate.engine.session import Session
@@ -49,6 +50,7 @@ def measure(session: Session, settings: SpreadSettings) -> Spread:
     written = written_seeds(project)
     session.will_edit(seed.mutant.candidate.target for seed in written)
     session.expect(3 + settings.seeds)
+    have_make_compute(session)
     # The run that shows which seeds arrive also shows which numbers are noise.
     watching = watching_seeds(session, session.first_look.checked(), written)
     baseline = session.find_noise_with(watching, settings.seeds).checked()

@@ -3,7 +3,6 @@
 import re
 from dataclasses import replace
 
-from mlrepromutate.engine.baseline import Baseline
 from mlrepromutate.engine.saved_state import build_tool
 from mlrepromutate.engine.session import Session
 from mlrepromutate.model.text import some_of
@@ -15,16 +14,17 @@ _COMPUTES = re.compile(r"\b(?:python[\d.]*|jupyter|papermill|torchrun|accelerate
 _FETCHES = re.compile(r"(?i)download|fetch|\b(?:curl|wget|install|venv)\b")
 
 
-def plain_runs_that_compute(session: Session, limits: list[str]) -> Baseline:
-    """The plain runs. Under `make`, they are made without the files that its Python recipes would make."""
-    outputs = _computed_targets(session) if build_tool(session.plain.command) in ("make", "gmake") else ()
-    if not outputs:
-        return session.baseline
-    without_outputs = session.baseline_of(replace(session.plain, absent=outputs))
-    if without_outputs.failure is None:
-        return without_outputs
-    limits.append(f"make could not build {some_of(outputs, 3)} anew, so the code that does was not run.")
-    return session.baseline
+def have_make_compute(session: Session) -> None:
+    """Under `make`, later runs lack the files that its Python recipes would make."""
+    if session.plain.absent or build_tool(session.plain.command) not in ("make", "gmake"):
+        return
+    if not (outputs := _computed_targets(session)):
+        return
+    without_outputs = replace(session.plain, absent=outputs)
+    if session.baseline_of(without_outputs).failure:
+        session.warn(f"make could not build {some_of(outputs, 3)} anew, so the code that does was not run.")
+    else:
+        session.plain = without_outputs
 
 
 def _computed_targets(session: Session) -> tuple[str, ...]:
