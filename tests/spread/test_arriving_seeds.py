@@ -101,6 +101,14 @@ def test_a_seed_in_the_name_of_a_result_does_not_hide_it(project):
     assert not spread.warnings and all(all(curve.runs) for curve in spread.curves)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("seeding", ["", "random.seed(int(sys.argv[2]))"])
+def test_a_seed_that_reaches_no_generator_is_named(project, seeding):
+    script = f"import os, random, sys\n{seeding}\nprint('loss:', int(os.urandom(4).hex(), 16) / 7)\n"
+    spread = project.write({"a.py": script}).ask("spread", "python a.py --seed 3", seeds=2)
+    assert any("seen to get the seed" in text for text in spread.warnings) == (not seeding)
+
+
 def draws_differ(project, setup, draws):
     lines = [f"    print('score {name}:', float({draw}))" for name, draw in draws.items()]
     project.write({"a.py": "\n".join([setup, "for n in range(1):", *lines])})

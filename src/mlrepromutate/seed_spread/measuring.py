@@ -76,6 +76,12 @@ def measure(session: Session, settings: SpreadSettings) -> Spread:
             f"under {len(spread.failed)} of {len(runs)} other seeds there was no result: "
             f"{spread.failed[0].reason}"
         )
+    # Where plain runs agree, results that move are proof enough that the seeds arrived.
+    if baseline.unstable and spread.places and seeds.watched and not seeds.arrived:
+        session.warn(
+            f"No generator was seen to get the seed from {some_of(spread.places, 3)}, "
+            "so these runs may be no more than plain repeats."
+        )
     _warn_of_results_without_figures(session, baseline, spread)
     return spread
 
