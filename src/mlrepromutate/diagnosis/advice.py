@@ -33,7 +33,7 @@ _BY_KIND = {
         "or let `mlrepromutate guard record` measure the drift."
     ),
     "processor": (
-        "Another processor rounds differently. No edit removes that: "
+        "Another processor rounds, or breaks ties, differently. No edit removes that: "
         "`mlrepromutate guard record` measures the drift, and allows for it."
     ),
     "locale": (
@@ -41,7 +41,8 @@ _BY_KIND = {
     ),
     "unknown": (
         "Results differ even with all seeds, orders and clocks fixed. Look for a race between threads, "
-        "an object's address, a service, or random numbers that compiled code draws."
+        "a time limit inside a library, an object's address, a service, "
+        "or random numbers that compiled code draws."
     ),
 }
 _IN_WORKERS = {

@@ -55,6 +55,9 @@ def blame_for(proof: Proof, trials: Trials, statements: Statements) -> Blame:
     )
     library = proof.key[1] if kind == "library" else next((use.library for use in uses), "")
     statement = _where_to_edit(proof, kind, library, seen_at, statements) or seen_at
+    if kind == "generator" and statement != seen_at:
+        # How often the generator is used says nothing about how often it is made.
+        uses = uses[:1]
     libraries = [library] if library else []
     if kind in (*GLOBAL_GENERATORS, "unknown"):
         libraries = list(trials.held.trace.imported)

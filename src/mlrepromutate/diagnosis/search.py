@@ -221,7 +221,8 @@ def _by_the_likeliest_source(trials: Trials) -> Iterator[Proof]:
     unseeded = unseeded_generators(trials.held)
     if not (trials.plain.unstable and unseeded):
         return
-    key = max(unseeded, key=unseeded.count)
+    # NumPy's RandomState takes entropy even where it is given a seed, so a global generator is likelier.
+    key = max(unseeded, key=lambda one: (one[0] in GLOBAL_GENERATORS, unseeded.count(one)))
     alone = trials.varying([key])
     if trials.held.is_forked:
         trials.session.run([alone, trials.varying([key, *OUTER_KEYS], all_but=True)])

@@ -21,8 +21,8 @@ _NAME_MAKERS = (
     "multiprocessing.synchronize", "torch.multiprocessing", "ssl", "zmq", "jupyter_client", "nbformat",
     "wandb", "mlflow", "opentelemetry", "filelock", "urllib3",
 )  # fmt: skip
-# Other libraries make their generators with these.
-_BUILDING_BLOCKS = ("random", "secrets", "numpy")
+# Other libraries make their generators with these, or are imported by them.
+_BUILDING_BLOCKS = ("random", "secrets", "numpy", "importlib")
 _SEED_PARAMETERS = ("seed", "rng", "random_state", "random_seed")
 
 
