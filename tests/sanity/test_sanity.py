@@ -200,3 +200,27 @@ def test_a_real_file_is_not_left_as_a_shuffled_run_wrote_it(project):
 def test_a_simulation_is_no_leak(project, making):
     scoring = "print('accuracy:', (Nearest().fit(X[:180], y[:180]).predict(X[180:]) == y[180:]).mean())\n"
     assert check(ask(project, making + scoring), "shuffled-labels").status == "passed"
+
+
+@slow
+def test_what_a_fit_on_all_rows_does_inside_is_no_second_finding(project):
+    code = (
+        "class Thinned(Nearest):\n"
+        "    def fit(self, X, y):\n"
+        "        self.X, self.y = X[10:], y[10:]\n"
+        "        self.inner = Nearest().fit(self.X, self.y)\n"
+        "        return self\n"
+        "model = Thinned().fit(X, y)\n"
+        "print('test accuracy:', (model.predict(X[:80]) == y[:80]).mean())\n"
+    )
+    assert found(ask(project, code)) == [("overlap", 6)]
+
+
+@slow
+def test_a_blend_of_two_models_is_tied_to_their_rows(project):
+    code = (
+        "one, other = Nearest().fit(X[:180], y[:180]), Nearest().fit(X[:90], y[:90])\n"
+        "blend = (one.predict(X[180:]) + other.predict(X[180:])) / 2\n"
+        "print('brier:', ((blend - y[180:]) ** 2).mean())\n"
+    )
+    assert check(ask(project, code), "overlap").status == "passed"

@@ -37,8 +37,8 @@ def check(seen: Observation) -> CheckOutcome:
         return CheckOutcome(findings=tuple(findings))
     if not known:
         return CheckOutcome(
-            not_run="No score was seen of a model whose training rows are known. That needs a model of "
-            "scikit-learn, XGBoost, LightGBM, Keras or torch, or a class with `fit` and `predict`."
+            not_run="No score could be tied to the rows that its model was trained on. That needs a metric "
+            "of what `predict` or a torch module gives, in the main process, and a fit that was seen."
         )
     if not clean:
         return CheckOutcome(not_run="Only training scores were seen. Hold some rows out, and score those.")

@@ -98,16 +98,27 @@ def _holds_a_split(loop: Statement, held_out: list[HeldOutLabels]) -> bool:
 
 def _suspects(labels: LabelHistory, held_out: list[HeldOutLabels], start: int) -> list[Suspect]:
     found: dict[Spot, Suspect] = {}
+    in_training = _inside_fits(labels, held_out)
     for step in sorted(labels.steps, key=lambda step: step.end):
         if (
             step.ended > start
-            and step.spot not in found
+            and step.spot not in found.keys() | in_training
             and not _splits_trains_or_scores(labels, step, held_out)
         ):
             suspects = (_as_suspect(labels, step, one, held_out, _LATE + 1 + len(found)) for one in held_out)
             if suspect := next(filter(None, suspects), None):
                 found[step.spot] = suspect
     return sorted(found.values(), key=lambda suspect: suspect.kind != "learns")
+
+
+def _inside_fits(labels: LabelHistory, held_out: list[HeldOutLabels]) -> set[Spot]:
+    """The statements of the project's own `fit`. If that is given scored rows, `overlap` says so."""
+    fits = {fit for one in held_out for fit in one.fits}
+    spots: set[Spot] = set()
+    for fit in fits:
+        if call := labels.innermost_step(fit.stack[:1], fit.time, labels.vectors):
+            spots |= {step.spot for step in labels.steps if fit.time < step.began < call.end}
+    return spots
 
 
 def _splits_trains_or_scores(labels: LabelHistory, step: LabelStep, held_out: list[HeldOutLabels]) -> bool:

@@ -102,7 +102,9 @@ class ShuffleTrials:
             gaps = [gap for gap in measured if gap and self._points_to_the_real_result(gap)]
             proofs = [gap.t for gap in gaps]
             agreement = lines and _gap("", count, *(self.agreements(side, count, lines) for side in sides))
-            if agreement and agreement.with_leak > agreement.without:
+            if agreement:
+                if agreement.with_leak < agreement.without or agreement.t < lower:
+                    return []
                 proofs.append(agreement.t)
             strongest = max(proofs, default=0)
             if strongest > upper and (moved := [gap for gap in gaps if gap.t > _MOVED]):

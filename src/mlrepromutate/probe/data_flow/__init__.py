@@ -16,14 +16,14 @@ from . import rewriting
 from .batch_names import BatchSizeHooks
 from .batches import Batches
 from .calls import CallWatcher
-from .lineage import Lineage
+from .lineage import VectorLineage
 from .models import Models
 from .shuffling import Shuffler
 
 
 def install(context: Context, settings: dict[str, Any]) -> None:
     project = Places(context)
-    lineage = Lineage(project, settings["label"], settings["groups"])
+    lineage = VectorLineage(project, settings["label"], settings["groups"])
     shuffler = Shuffler(context, settings["shuffles"], settings["seed"]) if settings["shuffles"] else None
     calls = CallWatcher(Models(project, lineage), Batches(project, settings), follows_labels=shuffler is None)
 

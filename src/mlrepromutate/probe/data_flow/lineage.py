@@ -34,7 +34,7 @@ class WatchedStep:
 Descent = Tuple[Optional[WatchedStep], List[Tuple[Vector, bool]]]
 
 
-class Lineage:
+class VectorLineage:
     def __init__(self, project: Places, label: str | None, group_columns: Iterable[str]) -> None:
         self._project, self._label = project, label
         self.groups = [RowGroups(name) for name in group_columns]

@@ -11,7 +11,7 @@ from typing import Any, Callable, NamedTuple
 from ..places import Places
 from . import agreement, vectors
 from .groups import known
-from .lineage import Lineage
+from .lineage import VectorLineage
 from .rows import RowSet, hashes_of, likeness_by_chance, repeated_share
 
 _MOST_MODELS = 30
@@ -41,7 +41,7 @@ class Prediction(NamedTuple):
 
 
 class Models:
-    def __init__(self, project: Places, lineage: Lineage) -> None:
+    def __init__(self, project: Places, lineage: VectorLineage) -> None:
         self.project, self.lineage = project, lineage
         # Grows with each fit and each step of gradient descent.
         self.trainings = 0
@@ -115,7 +115,8 @@ class Models:
                 return prediction
         if is_exact:
             return None
-        if len({(id(one.training), int(one.hashes.sum())) for one in of_length}) == 1:
+        # It may blend the predictions of several models, which is no matter if all say the same of the rows.
+        if len({(int(one.hashes.sum()), _trained_rows_in(one)) for one in of_length}) == 1:
             return of_length[0]
         return None if of_length else self._joined_batches(length)
 
@@ -163,6 +164,10 @@ class Models:
             prediction.stack if prediction else (),
             overlap,
         )
+
+
+def _trained_rows_in(prediction: Prediction) -> int | None:
+    return int(prediction.training.rows.has(prediction.hashes).sum()) if prediction.training else None
 
 
 def _overlap(prediction: Prediction, training: Training, is_new: Any, errors: Any, metric: Any) -> Any:
