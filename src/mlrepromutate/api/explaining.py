@@ -68,7 +68,8 @@ def why(project: str | os.PathLike[str], given: Mapping[str, Any], listener: Lis
         return _save(opened, Path(settings.save), listener)
     plain = plain_scenario(opened.options)
     if guard:
-        plain = replace(plain, rules=structs.replace(plain.rules, appended_files=guard.appended_files))
+        rules = structs.replace(plain.rules, appended_files=guard.appended_files)
+        plain = replace(plain, rules=rules, absent=guard.saved_state)
     empty = Why(command=opened.options.command or "")
     earlier = _state_of_guard(opened, name, guard) if guard and compares_with_guard else _named_state(opened)
     return ask(opened, listener, lambda session: explain(session, earlier), empty, plain=plain)

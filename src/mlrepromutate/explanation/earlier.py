@@ -17,7 +17,9 @@ from mlrepromutate.model.text import one_line, some_of
 from mlrepromutate.results.compare import Expectation
 from mlrepromutate.results.logs import end_of_output
 from mlrepromutate.sources.history import GitHistory, Tree, Unavailable
+from mlrepromutate.workspace.stamps import is_tool_cache
 
+_COMPILED = (".c", ".cc", ".cpp", ".cu", ".h", ".pyx", ".rs", ".f90")
 _MANIFESTS = ("requirements", "environment.y", "uv.lock", "poetry.lock", "Pipfile", "pixi.lock")
 
 
@@ -105,8 +107,8 @@ def failure(where: str, run: Run, advice: str = "") -> MLReproMutateError:
     return MLReproMutateError("\n".join(filter(None, lines)))
 
 
-def not_brought_back(trees: Trees, commit: str) -> Iterable[str]:
-    """What changed since the commit, and stayed as it is today in every run."""
+def not_brought_back(trees: Trees, commit: str, today: Run) -> Iterable[str]:
+    """What may have changed since the commit, and stayed as it is today in every run."""
     earlier = trees.at(commit)
     changed = sorted(path for path in trees.today if earlier.get(path) != trees.today[path])
     if manifests := [path for path in changed if os.path.basename(path).startswith(_MANIFESTS)]:
@@ -116,6 +118,19 @@ def not_brought_back(trees: Trees, commit: str) -> Iterable[str]:
         )
     if pointers := [path for path in changed if path.endswith(".dvc")]:
         yield f"{some_of(pointers, 3)} changed too, and all runs had the data that DVC has checked out now."
+    if sources := [path for path in changed if path.endswith(_COMPILED)]:
+        yield f"{some_of(sources, 3)} changed too. Only a command that compiles them runs their earlier versions."
+    unused = [path for path in changed if path.endswith(".py") and path not in today.trace.executed]
+    if installed := today.trace.imported & {Path(path.removeprefix("src/")).parts[0] for path in unused}:
+        yield (
+            f"The command imports an installed copy of {min(installed)}, and not the project's. "
+            "Install the project with `pip install -e .`."
+        )
+    read = today.trace.read - trees.today.keys() - set(today.written)
+    if unheld := sorted(
+        path for path in read if (trees.history.root / path).is_file() and not is_tool_cache(path)
+    ):
+        yield f"Git does not hold {some_of(unheld, 3)}, so all runs read today's."
     if outside := trees.history.changed_outside(commit):
         yield (
             f"{some_of(outside, 3)} changed too, outside the project's folder. "

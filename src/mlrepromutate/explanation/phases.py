@@ -78,14 +78,8 @@ def _explain(session: Session, baseline: Baseline, earlier: EarlierState | State
             else:
                 inquiry.explain(earlier)
         except KeyboardInterrupt:
-            if left := inquiry.answer().range_left:
-                before, after = (
-                    left[0][:7],
-                    (left[1] or "the files as they are now")[: 7 if left[1] else None],
-                )
-                session.emit(
-                    Notice(f"The result moves after {before}, and by {after}. Go on with --since {before}.")
-                )
+            if sentence := inquiry.answer().how_to_go_on:
+                session.emit(Notice(sentence))
             raise
         return inquiry.answer()
 
@@ -214,6 +208,8 @@ class _Inquiry:
 
     @contextmanager
     def _package_folders(self, of_python: Run | None) -> Iterator[PackageFolders]:
+        if self._session.options.scheduler:
+            raise MLReproMutateError("Packages are searched only on this machine; leave out --scheduler.")
         today = self._baseline.shown
         is_same_python = of_python is not None and _minor_version(of_python) == _minor_version(today)
         with TemporaryDirectory(prefix="mlrepromutate-packages-") as scratch:
@@ -229,7 +225,11 @@ class _Inquiry:
         if of_python and (added := imported_packages(today.trace).keys() - installed_in(of_python).keys()):
             differences.append(f"packages that were not installed then: {', '.join(sorted(added))}")
         summary = "The earlier result does not come back with the earlier files and packages."
-        if earlier.commit and self._trials.values(self._trees.at(earlier.commit), "earlier") is None:
+        if earlier.recorded and not earlier.commit:
+            summary = (
+                "The guard's packages do not explain it, and without git its files cannot be brought back."
+            )
+        elif earlier.commit and self._trials.values(self._trees.at(earlier.commit), "earlier") is None:
             summary = f"The command does not run at commit {earlier.commit[:7]} with today's packages."
         changes = self._trials.followed.changes(comparison.then, reached or {})
         unknown = Reason(kind="unknown", summary=summary, changes=changes, differences=tuple(differences))
@@ -237,7 +237,7 @@ class _Inquiry:
 
     def _warn_of_the_rest(self, earlier: EarlierState) -> None:
         if earlier.commit and not (earlier.recorded or earlier.python):
-            for sentence in not_brought_back(self._trees, earlier.commit):
+            for sentence in not_brought_back(self._trees, earlier.commit, self._baseline.shown):
                 self._session.warn(sentence)
 
 

@@ -77,6 +77,10 @@ class TokenText:
         return self.text.split("\n")
 
     @cached_property
+    def _after_the_last_token(self) -> str:
+        return f"\n{self.text}"[sum(len(token.gap) + len(token.text) for token in self.tokens) :]
+
+    @cached_property
     def _indent_step(self) -> str:
         return next((token.text for token in self.tokens if token.depth == 1), "    ")
 
@@ -126,7 +130,7 @@ class TokenText:
                 indents = _indents_at(token, indents, self._indent_step)
                 token = token._replace(text=indents[-1])
             pieces += [token.gap, token.text]
-        text = "".join(pieces).removeprefix("\n") + "\n" * self.text.endswith("\n")
+        text = "".join([*pieces, self._after_the_last_token]).removeprefix("\n")
         if self.notebook:
             return json.dumps({**self.notebook, "cells": list(_cells_in(text, self.notebook))}).encode()
         return (self._mark + text.replace("\n", self._line_end)).encode(errors="surrogateescape")

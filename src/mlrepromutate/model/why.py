@@ -82,3 +82,11 @@ class Why(Answer, frozen=True, kw_only=True):
     # The file that --save wrote.
     saved: str | None = None
     runs: int = 0
+
+    @property
+    def how_to_go_on(self) -> str | None:
+        if self.range_left is None:
+            return None
+        before, after = self.range_left
+        until = f"commit {after[:7]}" if after else "today"
+        return f"The result moves between commit {before[:7]} and {until}. Go on with `--since {before[:7]}`."

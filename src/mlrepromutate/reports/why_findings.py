@@ -58,12 +58,8 @@ def notes(why: Why) -> list[str]:
                 "The number may come from other packages (`--old-python`), another machine (`--against`), "
                 "another seed (`spread --claim`), or settings that were never committed."
             )
-    if why.range_left:
-        before, after = why.range_left
-        sentences.append(
-            f"The result moves after {before[:7]}, and by {after[:7] if after else _NOW}. "
-            f"Go on with `--since {before[:7]}`."
-        )
+    if why.how_to_go_on:
+        sentences.append(why.how_to_go_on)
     compared = f"Compared with {why.earlier}. " if why.changes else ""
     return [*sentences, f"{compared}This took {count_of(why.runs, 'run')}."]
 
