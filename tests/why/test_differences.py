@@ -120,9 +120,10 @@ def test_a_notebook_counts_by_its_code_and_keeps_its_tags():
         ({"b.py": "import m\nw = m.f(B.T)\nz = 1\n"}, "import m\nw = m.f(B)\nz = 1\n"),
         ({"a.py": "import m\nw = cast(int, m.f(B.T))\n"}, "import m\nw = cast(int, m.f(B))\n"),
         ({"a.py": "import m\n", "b.py": "def g():\n    w = m.f(B.T)\n"}, "def g():\n    w = m.f(B)\n"),
-        ({"a.py": "import m\nw = m.f(C)\n"}, None),
+        ({"a.py": "import m\nw = m.f(B.mT)\n"}, "import m\nw = m.f(B)\n"),
+        ({"a.py": "import m\nprint(1)\n"}, None),
     ],
-    ids=["renamed", "wrapped", "moved", "gone"],
+    ids=["renamed", "wrapped", "moved", "edited again", "gone"],
 )
 def test_an_edit_is_undone_in_files_that_changed_since(today, expected):
     before, after = {"a.py": "import m\nw = m.f(B)\n"}, {"a.py": "import m\nw = m.f(B.T)\n"}

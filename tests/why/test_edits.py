@@ -94,6 +94,15 @@ def test_commits_that_touch_nothing_read_cost_no_run(project):
 
 
 @slow
+def test_an_added_block_keeps_its_commit_after_a_harmless_edit_inside_it(project):
+    [first] = rates(project, 0.8)
+    guilty = commit(project, {"model.py": "RATE = 0.8\nif RATE > 0.5:\n    RATE /= 2\n"})
+    commit(project, {"model.py": "RATE = 0.8\nif RATE > 0.6:\n    RATE /= 2\n"})
+    answer = why(project, since=first)
+    assert places(answer) == [("edit", "model.py", 2, guilty)] and answer.causes[0].proof == "alone"
+
+
+@slow
 def test_a_file_that_only_another_program_reads(project):
     first = commit(project, {"run.sh": "echo accuracy: $(cat rate)\n", "rate": "0.5\n"})
     guilty = commit(project, {"rate": "0.7\n"})

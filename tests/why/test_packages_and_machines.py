@@ -66,6 +66,12 @@ def test_the_package_its_releases_and_the_statement_that_matters(project, releas
     assert sorted(releases.parents[1].rglob("*")) == before
 
 
+def test_a_later_release_that_moves_the_result_again_is_named_too(project, releases):
+    write_wheel(project.root / "wheels", "solver", "1.4", code="def fit(x): return x * 5\n")
+    [cause] = project.ask("why", "python train.py", old_python=releases).causes
+    assert "from 1.1 to 1.4, and again from 1.4 to 1.5" in cause.summary
+
+
 def test_an_edit_and_a_package_together(project, releases):
     project.commit().write({"train.py": SOLVING.replace("+ 1", "+ 2")})
     answer = project.ask("why", "python train.py", old_python=releases, since="HEAD")

@@ -64,6 +64,22 @@ class Alignment:
             return None
         return range(first, first + len(span))
 
+    def span_of_what_became_of(self, span: range) -> range | None:
+        """As `span_now`, for tokens that may have been edited since. One token at each end must be left."""
+        if not span:
+            return self.span_now(span)
+        first, before = self.kept.get(span.start), self.kept.get(span.start - 1)
+        last, after = self.kept.get(span.stop - 1), self.kept.get(span.stop)
+        if span.stop == len(self.old.tokens):
+            after = len(self.new.tokens)
+        start = first if first is not None or before is None else before + 1
+        stop = after if last is None else last + 1
+        if start is None or stop is None or start >= stop:
+            return None
+        return (
+            range(start, stop) if _nesting(self.new, range(start, stop)) == _nesting(self.old, span) else None
+        )
+
     def _add_indentation(self, old: range, new: range) -> None:
         if self.old.tokens[old.start].depth != self.new.tokens[new.start].depth:
             self.splices.append(Splice(old[:1], new[:1]))

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from difflib import unified_diff
 from typing import Any
 
-from mlrepromutate.explanation.alignment import aligned
 from mlrepromutate.explanation.differences import Carrier, Difference, text_of, undone
 from mlrepromutate.explanation.lines import Bundle, likeliest_first
 from mlrepromutate.explanation.tokens import CELL_MARK, LINE_START, TokenText
@@ -47,8 +46,13 @@ def describe(group: Bundle, to_today: Carrier | None = None, **fields: Any) -> R
     if main.splice:
         text, line = main.texts.new, _line_of(main)
     if to_today:
-        target, text, line = _place_today(main, line, to_today)
-    summary, others = _summary(main, group), len({(one.file, _line_of(one)) for one in group}) - 1
+        target, text, line = _place_today(main, to_today)
+    on_its_line = [one for one in group if one.file == main.file and _line_of(one) == _line_of(main)]
+    summary = _summary(main, group)
+    if main.splice and len(on_its_line) > 1:
+        summaries = [_summary(one, group) for one in on_its_line]
+        summary = " and ".join(summaries) if len(summaries) == 2 else "the line was rewritten"
+    others = len({(one.file, _line_of(one)) for one in group}) - 1
     if others and not _is_moved(main, group):
         summary += f", with changes in {count_of(others, 'more place')}"
     if others > _MOST_EDITS_IN_A_FILE and main.splice and main.texts.new.is_python:
@@ -108,19 +112,11 @@ def _line_of(difference: Difference) -> int | None:
     return text.line_of(span.start)
 
 
-def _place_today(
-    main: Difference, line: int | None, to_today: Carrier
-) -> tuple[str, TokenText | None, int | None]:
-    """The line is None where nothing is left of the statement."""
-    path, span = to_today.place_of(main) or (to_today.path_now(main.file.path), None)
+def _place_today(main: Difference, to_today: Carrier) -> tuple[str, TokenText | None, int | None]:
+    """The line is None where the edit is no longer to be found."""
+    path, span = to_today.place_after_edits(main) or (to_today.path_now(main.file.path), None)
     text = text_of(path, to_today.target.get(path))
-    if not (text and main.splice and main.texts.new.tokens):
-        return path, None, None
-    if span is not None:
-        return path, text, text.line_of(span.start)
-    kept = aligned(main.texts.new, text).kept
-    on_its_line = (index for index, token in enumerate(main.texts.new.tokens) if token.line == line)
-    return path, text, next((text.line_of(kept[index]) for index in on_its_line if index in kept), None)
+    return (path, text, text.line_of(span.start)) if text and span is not None else (path, None, None)
 
 
 def _summary(main: Difference, group: Bundle) -> str:

@@ -150,11 +150,20 @@ class Carrier:
             return None if _is_undone(difference, text, span) else (path, span)
         return self._moved_elsewhere(difference.texts.new, difference.splice.new)
 
+    def place_after_edits(self, difference: Difference) -> tuple[str, range | None] | None:
+        """As `place_of`, and also where its tokens have been edited again."""
+        if (place := self.place_of(difference)) or not (difference.splice and any(difference.keys[1])):
+            return place
+        path = self.path_now(difference.file.path)
+        text = text_of(path, self.target.get(path))
+        span = text and aligned(difference.texts.new, text).span_of_what_became_of(difference.splice.new)
+        return (path, span) if span and difference.keys[0] != difference.keys[1] else None
+
     def undo(self, differences: Sequence[Difference]) -> Tree | None:
         """The target without them. None unless it has them all."""
         tree, replacements, whole = dict(self.target), defaultdict(list), []
         for difference in sorted(differences, key=_order):
-            if (place := self.place_of(difference)) is None:
+            if (place := self.place_after_edits(difference)) is None:
                 return None
             path, span = place
             if span is None:

@@ -119,7 +119,7 @@ def not_brought_back(trees: Trees, commit: str, today: Run) -> Iterable[str]:
     if pointers := [path for path in changed if path.endswith(".dvc")]:
         yield f"{some_of(pointers, 3)} changed too, and all runs had the data that DVC has checked out now."
     if sources := [path for path in changed if path.endswith(_COMPILED)]:
-        yield f"{some_of(sources, 3)} changed too. Only a command that compiles them runs their earlier versions."
+        yield f"{some_of(sources, 3)} changed too. Earlier versions run only if the command compiles them."
     unused = [path for path in changed if path.endswith(".py") and path not in today.trace.executed]
     if installed := today.trace.imported & {Path(path.removeprefix("src/")).parts[0] for path in unused}:
         yield (

@@ -32,10 +32,11 @@ class EditSearch:
         self._followed, self._today = trials.followed, trees.today
         self.commits = CommitSearch(trials, trees)
         self._then, self._now = self.commits.values(since) or {}, self.commits.values(None) or {}
+        self._suspects: list[_Suspect] = []
         self.causes: list[Reason] = []
 
     def search(self) -> None:
-        suspects = []
+        suspects = self._suspects
         for step in self.commits.lasting_steps(self._since):
             if differences := needed_differences(self._trials, *map(self._trees.at, step)):
                 suspects.append(_Suspect(step, differences))
@@ -128,7 +129,14 @@ class EditSearch:
         return values_without(self._trials, self._today, differences, "proof")
 
     def _commit_of(self, group: Bundle) -> Revision:
-        return commit_of(likeliest_first(group)[0], self._trees, Step(self._since, None))
+        """The latest commit that moved the result at this place. A later one may have edited it too."""
+        main = likeliest_first(group)[0]
+        for step, differences in reversed(self._suspects):
+            to_today = Carrier(self._trees.at(step.after), self._today)
+            for difference in likeliest_first(differences):
+                if _lies_at(main, to_today.place_after_edits(difference)):
+                    return commit_of(difference, self._trees, step)
+        return commit_of(main, self._trees, Step(self._since, None))
 
     def _cause(self, group: Bundle, proof: Proof, without_it: Results, with_it: Results) -> Reason:
         commit = self._commit_of(group)
@@ -154,6 +162,15 @@ class EditSearch:
             proof="in-its-commit",
             restores=self._followed.agree(before, self._then),
         )
+
+
+def _lies_at(difference: Difference, place: tuple[str, range | None] | None) -> bool:
+    if place is None or place[0] != difference.file.path:
+        return False
+    if place[1] is None or difference.splice is None:
+        return True
+    span, own = place[1], difference.splice.new
+    return span.start == own.start or (span.start < own.stop and own.start < span.stop)
 
 
 def _differences_between(reverted: Tree, today: Tree) -> list[Difference]:

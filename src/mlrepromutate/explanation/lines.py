@@ -63,7 +63,7 @@ def likeliest_first(differences: Sequence[Difference]) -> list[Difference]:
     def rank(difference: Difference) -> tuple[int, ...]:
         old, new = difference.keys
         return (
-            difference.is_renaming,
+            difference.is_renaming or _is_a_docstring(difference),
             _is_in_a_definition(difference),
             repeats[old, new] > 1,
             difference.splice is None,
@@ -108,13 +108,16 @@ class _LineSearch:
     def without_passengers(self, needed: list[Difference]) -> list[Difference]:
         """Some were undone only to let the others run, as a new name is. The cause may run without them."""
         moving: list[Difference] = []
-        for difference in likeliest_first(needed)[:_MOST_TRIED_ALONE] if len(needed) > 1 else []:
+        harmless = [difference for difference in needed if _is_a_docstring(difference)]
+        likely = [difference for difference in likeliest_first(needed) if difference not in harmless]
+        for difference in likely[:_MOST_TRIED_ALONE] if len(needed) > 1 else []:
             values = values_without(self._trials, self._after, [difference], "lines")
             if self._trials.followed.agree(values, self._wanted):
                 return [difference]
-            if values is not None and not self._trials.followed.agree(values, self._now):
-                moving.append(difference)
-        return moving if len(moving) > 1 and self._restores(moving) else needed
+            if values is not None:
+                (harmless if self._trials.followed.agree(values, self._now) else moving).append(difference)
+        fewer = [moving, [one for one in needed if one not in harmless], likely]
+        return next((one for one in fewer if 0 < len(one) < len(needed) and self._restores(one)), needed)
 
     def _restores(self, differences: Sequence[Difference]) -> bool | None:
         values = values_without(self._trials, self._after, differences, "lines")
@@ -151,12 +154,22 @@ def _by_function(pieces: Bundle) -> list[Bundle]:
     return list(by_function.values())
 
 
-def _is_in_a_definition(difference: Difference) -> bool:
+def _statement_of(difference: Difference) -> tuple[str, ...]:
+    """The tokens of the statement of Python in which it lies, or none."""
     if difference.splice is None or not difference.texts.new.is_python:
-        return False
+        return ()
     old, new = difference.splice
     text, span = (difference.texts.new, new) if new else (difference.texts.old, old)
-    return not _DEFINITIONS.isdisjoint(text.keys(text.statement_at(span.start)[1:2]))
+    return text.keys(text.statement_at(span.start)[1:])
+
+
+def _is_in_a_definition(difference: Difference) -> bool:
+    return not _DEFINITIONS.isdisjoint(_statement_of(difference)[:1])
+
+
+def _is_a_docstring(difference: Difference) -> bool:
+    statement = _statement_of(difference)
+    return len(statement) == 1 and statement[0].endswith('"')
 
 
 def _is_used(file: ChangedFile, trials: TreeTrials) -> bool:

@@ -1,7 +1,7 @@
 """Finds the packages that moved the result, the release of each, and the statement at which it shows."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from mlrepromutate.engine.search import boundary, smallest_set
 from mlrepromutate.explanation.package_folders import PackageFolders, version_of
@@ -60,24 +60,17 @@ class PackageSearch:
     def _with_release(
         self, name: str, others: Versions, proof: Proof, without_it: Results, with_it: Results
     ) -> Reason:
-        last, first, skipped = self._earlier[name], None, 0
+        last, first = self._earlier[name], None
+        summary = f"{name} {last} is no longer installed"
         if name in self._folders.installed:
             releases = self._folders.releases(name, last, version_of(self._folders.installed[name]))
-            self._trials.session.expect(math.ceil(math.log2(len(releases))) + 3)
-
-            def has_moved(index: int) -> bool | None:
-                values = self._values({**others, name: releases[index + 1]})
-                return None if values is None else not self._followed.agree(values, without_it)
-
-            found = boundary(len(releases) - 1, has_moved)
-            last, first, skipped = releases[found.start], releases[found.stop], len(found) - 1
-        summary = f"{name} went from {last} to {first}" if first else f"{name} {last} is no longer installed"
-        if skipped:
-            summary += f"; {count_of(skipped, 'release')} between could not be installed or run"
+            steps = list(self._moving_steps(name, releases, others))
+            last, first = releases[steps[0].start], releases[steps[0].stop]
+            spans = [f"from {releases[step.start]} to {releases[step.stop]}" for step in steps]
+            summary = f"{name} moved it {', and again '.join(spans)}"
+            if skipped := sum(len(step) - 1 for step in steps):
+                summary += f"; {count_of(skipped, 'release')} between could not be installed or run"
         after = {**others, name: first} if first else others
-        at_first = self._values(after)
-        if at_first and not self._followed.agree(at_first, with_it):
-            summary += "; a later release moved the result again"
         statement = None
         if self._tree is self._trials.today:
             statement = first_between(self._with({**others, name: last}), self._with(after))
@@ -91,6 +84,23 @@ class PackageSearch:
             proof=proof if self._tree is self._trials.today else "with-others",
             restores=self._followed.agree(without_it, self._then),
         )
+
+    def _moving_steps(self, name: str, releases: list[str], others: Versions) -> Iterator[range]:
+        """Each leads from a release to the next one that runs and gives another result."""
+
+        def values_at(index: int) -> Results | None:
+            return self._values({**others, name: releases[index]})
+
+        def has_moved(offset: int) -> bool | None:
+            values = values_at(start + 1 + offset)
+            return None if values is None else not self._followed.agree(values, values_at(start))
+
+        start, end = 0, len(releases) - 1
+        while start < end and not self._followed.agree(values_at(start), values_at(end)):
+            self._trials.session.expect(math.ceil(math.log2(end - start)) + 3)
+            found = boundary(end - start, has_moved)
+            yield range(start + found.start, start + found.stop)
+            start += found.stop
 
     def _earlier_of(self, names: list[str]) -> Versions:
         return {name: self._earlier[name] for name in names}

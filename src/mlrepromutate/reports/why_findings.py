@@ -93,7 +93,7 @@ def _in_short(cause: Reason) -> str:
         return f"{place}, {cause.summary}, {when}"
     first = f"; {place} is the first statement that differs" if place else ""
     if cause.kind == "package":
-        return f"a package: {cause.summary.partition(';')[0]}{first}"
+        return f"a release: {cause.summary.partition(';')[0]}{first}"
     return f"the machine{first}"
 
 
