@@ -12,7 +12,8 @@ from mlrepromutate.model.text import some_of
 from mlrepromutate.results.compare import GENEROSITY, ROUNDING, Expectation, Tolerance, agreement_of
 from mlrepromutate.results.headline import final_results, headline
 from mlrepromutate.results.ranking import headline_first, most_telling_first
-from mlrepromutate.results.readings import Results
+from mlrepromutate.results.readings import Results, series_of
+from mlrepromutate.results.vocabulary import names_a_metric
 
 _MOST_FOLLOWED = 20
 _FURTHER_RUNS_FOR_NOISE = 2
@@ -143,4 +144,6 @@ def _names_to_follow(moved: Results, baseline: Baseline) -> tuple[str, ...]:
     final = final_results(baseline.shown.results.values)
     if not baseline.scenario.rules.only_growing and not final.keys().isdisjoint(moved):
         moved = {name: value for name, value in moved.items() if name in final}
-    return tuple(headline(moved, most=_MOST_FOLLOWED) or list(moved)[:1])
+    names = headline(moved, most=_MOST_FOLLOWED) or list(moved)[:1]
+    # Beside a metric, another number may be a version or a setting that is only printed.
+    return tuple([name for name in names if names_a_metric(series_of(name))] or names)

@@ -90,6 +90,7 @@ class _Inquiry:
         self._trees = Trees(session.job, history, baseline.shown.trace.read | baseline.shown.trace.executed)
         self._trials = TreeTrials(session, baseline, self._trees.today)
         self._known = Why(command=session.options.command or "")
+        self._moved: MovedResults | None = None
         self._claim: ClaimFinder | None = None
         self._edits: EditSearch | None = None
         self._other_causes: list[Reason] = []
@@ -107,7 +108,14 @@ class _Inquiry:
             answer = structs.replace(
                 answer, causes=tuple(causes), tried=tried, range_left=left and tuple(left)
             )
-        return answer
+        return structs.replace(answer, causes=tuple(map(self._as_seen_from_the_start, answer.causes)))
+
+    def _as_seen_from_the_start(self, cause: Reason) -> Reason:
+        """The search for edits and that for packages each restore only their own part of the move."""
+        without_it = {change.name: change.baseline for change in cause.changes}
+        if self._moved is None or self._moved.is_reached_by(self._moved.then | without_it):
+            return cause
+        return structs.replace(cause, restores=False)
 
     def explain_claim(self, claim: StatedNumber) -> None:
         trials, trees, steady = self._trials, self._trees, steady_results(self._session, self._baseline)
@@ -155,7 +163,7 @@ class _Inquiry:
         if not comparison.changes:
             self._warn_of_the_rest(earlier)
             return
-        trials.followed = comparison.followed
+        self._moved, trials.followed = comparison, comparison.followed
         self._known = structs.replace(
             self._known, changes=comparison.changes, followed=trials.followed.names[0]
         )
