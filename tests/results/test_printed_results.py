@@ -116,6 +116,10 @@ def test_log_prefixes_are_dropped(layout):
     assert printed(logging.Formatter(layout).format(record)) == {"val accuracy": 0.91}
 
 
+def test_an_empty_line_of_torchruns_log_holds_no_result():
+    assert not read_results(stderr="W0312 16:11:30.203000 24679 torch/distributed/run.py:874] \n").values
+
+
 def test_a_classification_report_is_read_cell_by_cell():
     results = printed(classification_report([0, 0, 1, 1], [0, 1, 1, 1], target_names=["class 0", "sick"]))
     assert results["accuracy"] == 0.75

@@ -23,7 +23,7 @@ _LOG_PREFIX = re.compile(
     rf"{_LEVEL}:[\w.]+:(?! )"
     rf"|(?:[\[\d][^=]{{0,100}}?|[\w.]+[ :|-]+)?\b{_LEVEL}\b *\]?"
     r"(?:[ :|-]+[\w.]+(?::[\w<>]+)?(?::\d+)? - |\|\S+\] )?[ :|-]*"
-    r"|[IWEF]\d{4} [\d:.]+ +\d+ \S+\] "
+    r"|[IWEF]\d{4} [\d:.]+ +\d+ \S+\](?: |$)"
     r"|(?:\[ *[\d.]+\]|\d{10}\.\d+)\s+(?=[A-Za-z])"
 )
 # Python follows these with source text, indented.
