@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import sys
+from contextlib import contextmanager
 from functools import partial
 from hashlib import shake_128
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Iterator
 
 from .libraries._patching import wrap
 from .places import file_of, frames_from
@@ -32,6 +33,8 @@ class HeldEntropy:
         # By library, the function that seeds its global generator, and those that the project has seeded.
         self._seed_functions: dict[str, Any] = {}
         self._seeded: set[str] = set()
+        # By library, its entry and the module that has the global generator.
+        self._globals: dict[str, tuple[Generators, Any]] = {}
 
     def install(self) -> None:
         os.urandom = self.urandom
@@ -70,6 +73,7 @@ class HeldEntropy:
             return seed_function(*arguments, **named)
 
         def hold(module: Any) -> None:
+            self._globals[library] = generators, module
             self._seed_functions[library] = getattr(module, generators.seed_function)
             self._seed_global_generator(library)
             wrap(module, generators.seed_function, note_seeding)
@@ -81,6 +85,22 @@ class HeldEntropy:
         for library in self._seed_functions.keys() - self._seeded:
             self._seed_global_generator(library)
         sys.audit("mlrepromutate.reseeded")
+
+    @contextmanager
+    def as_in_a_worker(self) -> Iterator[None]:
+        """A task that runs in place gets a worker's numbers, so that the count of cores is not blamed."""
+        unseeded = {name: found for name, found in self._globals.items() if name not in self._seeded}
+        states = {
+            name: generators.get_global_state(module) for name, (generators, module) in unseeded.items()
+        }
+        self.begin_task()
+        try:
+            yield
+        finally:
+            for name, (generators, module) in unseeded.items():
+                if name not in self._seeded:
+                    generators.set_global_state(module, states[name])
+            sys.audit("mlrepromutate.reseeded")
 
     def _seed_global_generator(self, library: str) -> None:
         self._seed_functions[library](int.from_bytes(self._bytes((library,), 4), "big"))

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import os
 import sys
+import threading
 import time
 import zlib
 from itertools import islice
@@ -36,7 +37,7 @@ class Task:
 
     def __init__(self, function: Any, key: tuple[Any, ...], batch: str, number: int) -> None:
         self.function, self.key, self.batch, self.number = function, key, batch, number
-        self.submitter = os.getpid()
+        self.submitter, self.submitting_thread = os.getpid(), threading.get_ident()
 
     def __call__(self, /, *arguments: Any, **named: Any) -> Any:
         number, self.number = self.number, self.number + 1
@@ -47,6 +48,10 @@ class Task:
         with _holder.lineage.inside_task(f"{self.batch}.{number}"):
             if os.getpid() != self.submitter:
                 _holder.entropy.begin_task()
+            elif threading.get_ident() == self.submitting_thread:
+                # On one core, joblib starts no worker.
+                with _holder.entropy.as_in_a_worker():
+                    return self.function(*arguments, **named)
             return self.function(*arguments, **named)
 
 
@@ -81,14 +86,14 @@ def install(holder: Holder) -> None:
     after_import("concurrent.futures.process", lambda module: _hold_executors(module.ProcessPoolExecutor))
 
 
-def source_at_the_caller(kind: str, *, is_direct: bool = False) -> tuple[Any, ...] | None:
+def source_at_the_caller(kind: str, library: str = "", *, is_direct: bool = False) -> tuple[Any, ...] | None:
     """The key for the project's line that led here. If `is_direct`, no library may lie in between."""
     frame = sys._getframe(1)
     place, libraries = next(_holder.places(frame), None), _holder.libraries_between(frame)
     if place is None or (is_direct and libraries) or _holder.is_importing_a_library(frame):
         return None
     key = kind, *place
-    _holder.log_use(key, frame, libraries[-1].partition(".")[0] if libraries else "")
+    _holder.log_use(key, frame, libraries[-1].partition(".")[0] if libraries else library)
     _holder.variant(key)
     return key
 

@@ -22,7 +22,7 @@ def _hold_sources(_holder: Any, joblib: Any) -> None:
         if getattr(parallel, "return_as", None) != "generator_unordered":
             return original(parallel, tasks)
         parallel.return_ordered = True
-        return gathered(original(parallel, tasks), source_at_the_caller("gathering") or key)
+        return gathered(original(parallel, tasks), source_at_the_caller("gathering", "joblib") or key)
 
     wrap(joblib.Parallel, "__call__", run)
 
