@@ -83,6 +83,9 @@ def _where_it_was_seen(proof: Proof, kind: str, trials: Trials, statements: Stat
     if kind == "clock":
         uses = [use for use in trials.held.trace.all(SourceUse) if use.key == proof.key and use.stack]
         readings = [reading for use in uses if (reading := statements.at(use.stack[0]))]
+        relevant = _leading_to_its_results(proof, statements)
+        # Among readings of one rank, those that lead to a result that moved come first.
+        readings.sort(key=lambda one: one.node not in relevant)
         return min(readings, key=lambda one: _rank_of_a_reading(one, statements.all), default=None)
     return _first_that_differs_and_matters(proof, trials, statements)
 
@@ -158,9 +161,13 @@ def _first_that_differs_and_matters(proof: Proof, trials: Trials, statements: St
         always = set(differing_statements(held_values, trials.on_top.trace.all(StatementValue)))
         places = [place for place in places if place not in always] or places
     differing = [statement for place in places if (statement := statements.at(place))]
-    labels = {series_of(change.name).rpartition(": ")[2] for change in proof.changes}
-    relevant = leading_to(labels, statements.all)
+    relevant = _leading_to_its_results(proof, statements)
     return next((one for one in differing if one.node in relevant), differing[0] if differing else None)
+
+
+def _leading_to_its_results(proof: Proof, statements: Statements) -> set[ast.stmt]:
+    labels = {series_of(change.name).rpartition(": ")[2] for change in proof.changes}
+    return leading_to(labels, statements.all)
 
 
 def _first_draw_that_matters(proof: Proof, trials: Trials) -> Draw | None:
@@ -196,7 +203,7 @@ def _rank_of_a_reading(reading: Statement, statements: Sequence[Statement]) -> t
     ]
     is_seed = any("seed" in one.code.lower() or "rng" in one.code for one in uses)
     is_compared = any(isinstance(node, ast.Compare) for node in reading.expressions())
-    is_subtracted = any(
+    is_timer = not reading.calls("today") and any(
         isinstance(getattr(node, "op", None), ast.Sub) for one in uses for node in one.expressions()
     )
-    return not is_seed, not is_compared, is_subtracted or "strftime" in reading.code
+    return not is_seed, not is_compared, is_timer or "strftime" in reading.code
