@@ -13,7 +13,7 @@ Stack = tuple[Place, ...]
 # The name of a file or cell, and the line and the column at which a statement starts.
 Spot = tuple[str, int, int]
 # The attributes, items and columns that lead from a variable to a vector.
-Path = tuple[tuple[str, str | int], ...]
+VectorPath = tuple[tuple[str, str | int], ...]
 
 
 class Shuffle(Struct, frozen=True, kw_only=True):
@@ -22,7 +22,7 @@ class Shuffle(Struct, frozen=True, kw_only=True):
     spot: Spot
     # Under "during", only that statement sees the new order.
     moment: Literal["before", "during", "after"]
-    holders: tuple[tuple[str, Path], ...]
+    holders: tuple[tuple[str, VectorPath], ...]
     # If there are any, vectors of other lengths are left alone.
     lengths: tuple[int, ...] = ()
 
@@ -78,7 +78,7 @@ class NamedLabels(Record, frozen=True, tag="named_labels"):
 
 class HeldLabels(Struct, frozen=True, array_like=True):
     name: str
-    path: Path
+    path: VectorPath
     digest: int
     # 0 for a vector of its own, 1 for a column that the statement names, and 2 for any other column.
     remoteness: int

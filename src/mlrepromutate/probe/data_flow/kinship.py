@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from .vectors import Path, numpy
+from .vectors import VectorPath, numpy
 
 
 class Vector:
@@ -23,7 +23,7 @@ class Held(NamedTuple):
     """A vector, and where a statement found it."""
 
     name: str
-    path: Path
+    path: VectorPath
     vector: Vector
     holder_id: int
     # 0 for a vector of its own, 1 for a column that the statement names, and 2 for any other column.

@@ -13,7 +13,7 @@ from types import FunctionType, ModuleType
 from typing import Any, Collection, Iterator, Tuple
 
 # Each step is ("attribute", name), ("item", key) or ("column", key).
-Path = Tuple[Tuple[str, Any], ...]
+VectorPath = Tuple[Tuple[str, Any], ...]
 
 SHORTEST = 8
 _SAMPLE_SIZE = 4096
@@ -105,7 +105,9 @@ def _is_one_hot(matrix: Any) -> bool:
     return bool(((head == 0) | (head == 1)).all() and (head.sum(1) == 1).all())
 
 
-def vectors_in(value: Any, words: Collection[Any], path: Path = ()) -> Iterator[tuple[Path, Any, Any]]:
+def vectors_in(
+    value: Any, words: Collection[Any], path: VectorPath = ()
+) -> Iterator[tuple[VectorPath, Any, Any]]:
     """Each vector with its path and the object that holds it. Of a wide table, mainly the named columns."""
     if library_of(value):
         if length_of(value) >= SHORTEST and len(value.shape) <= 2:
@@ -160,7 +162,7 @@ def _is_model(kind: type) -> bool:
     return hasattr(kind, "fit") or hasattr(kind, "forward") or kind.__module__.startswith("matplotlib")
 
 
-def follow(value: Any, path: Path) -> tuple[Any, Any]:
+def follow(value: Any, path: VectorPath) -> tuple[Any, Any]:
     """The object that holds the vector, and the key of its column if it is one."""
     for kind, key in path:
         if kind == "column":
