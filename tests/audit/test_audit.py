@@ -2,6 +2,7 @@ import json
 import shlex
 
 import pytest
+from msgspec import structs
 from support import TOOL
 
 from mlrepromutate.model.audit import Audit, AuditAnswers, StoredOutputs
@@ -63,6 +64,15 @@ def test_saved_outputs_and_a_guard_that_no_longer_hold_are_problems():
     assert "a.ipynb shows accuracy = 0.93, and a fresh run gives 0.81" in list(lines(audit))[-1].verdict.text
     assert verdict(audit).status == "bad" and "a.ipynb" in next_step(audit).text
     assert next_step(audit_with(diagnose=REPEATS, guard_holds=False)).command == "mlrepromutate why"
+
+
+def test_a_patch_is_advised_only_where_there_is_one_or_none_was_sought():
+    unpatched = Diagnosis(command=COMMAND, repeats=False, causes=(ENTROPY,))
+    audit = audit_with(diagnose=unpatched)
+    assert "--patch fix.patch" in next_step(audit).command
+    audit = structs.replace(audit, has_sought_patch=True)
+    assert next_step(audit) == ("Mend train.py:7. Seed it.", None)
+    assert next_step(structs.replace(audit, patch_file="my fix.patch")).command == "git apply 'my fix.patch'"
 
 
 def test_without_a_command_those_of_the_readme_are_suggested(project):

@@ -48,6 +48,8 @@ def audit(session: Session, settings: AuditSettings, on_diagnosis: Callable[[Dia
     diagnosis = known.audit.answers.diagnose
     assert diagnosis is not None
     on_diagnosis(diagnosis)
+    patch_file = settings.patch if diagnosis.patch else None
+    known.audit = structs.replace(known.audit, has_sought_patch=wants_patch, patch_file=patch_file)
     if baseline.failure or not baseline.shown.results.values:
         # A command that fails only at times can still be diagnosed, but no other question can be asked.
         if diagnosis.failure:

@@ -33,9 +33,9 @@ def audit_and_show(project: Path, given: Given) -> Audit:
         answer = audit(opened, listener)
     audit_formats.show(answer, out)
     append_to_job_page(audit_formats.markdown(answer))
-    patch, page = opened.settings.patch, opened.settings.html_out
-    if patch and answer.answers.diagnose and answer.answers.diagnose.patch:
-        out.print(f"A patch that runs have proven is in {printable(patch)}.")
+    page = opened.settings.html_out
+    if answer.patch_file:
+        out.print(f"A patch that runs have proven is in {printable(answer.patch_file)}.")
     if not page:
         out.print("Add --html-out audit.html for a page with the evidence.", style="dim")
     elif Path(page).is_file():

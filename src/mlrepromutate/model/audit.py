@@ -50,6 +50,9 @@ class Audit(Answer, frozen=True, kw_only=True):
     # The results that a user would quote, the most quotable first, as the first plain run gave them.
     headline: dict[str, Value] = field(default_factory=dict)
     answers: AuditAnswers = field(default_factory=AuditAnswers)
+    # Whether `diagnose` was asked for a patch, and the file to which a proven one was written.
+    has_sought_patch: bool = False
+    patch_file: str | None = None
     stored_outputs: tuple[StoredOutputs, ...] = ()
     # Whether the project's guard of this command holds. Null where it has none.
     guard_holds: bool | None = None

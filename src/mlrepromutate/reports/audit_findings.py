@@ -102,7 +102,11 @@ def next_step(audit: Audit) -> NextStep:
     if answers.sanity and answers.sanity.findings:
         return _mending(sanity_formats.cards(answers.sanity)[0])
     if answers.diagnose and answers.diagnose.causes and not answers.diagnose.passes_strictly:
-        if any(cause.source in OFTEN_PATCHED for cause in answers.diagnose.causes):
+        if audit.patch_file:
+            applying = shlex.join(["git", "apply", audit.patch_file])
+            return NextStep("Apply the patch that runs have proven, and audit again.", applying)
+        may_be_patched = any(cause.source in OFTEN_PATCHED for cause in answers.diagnose.causes)
+        if answers.diagnose.patch or (may_be_patched and not audit.has_sought_patch):
             return NextStep(
                 "Make it repeat, with a patch that runs prove.", command("diagnose", "--patch", "fix.patch")
             )
