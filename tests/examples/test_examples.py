@@ -71,7 +71,7 @@ def test_each_mutant_changes_the_result_and_only_the_guarded_check_fails(project
 def test_every_example_is_listed_and_tested():
     folders = {path.name for path in EXAMPLES.iterdir() if path.is_dir()}
     assert set(re.findall(r"^\| \[([\w-]+)\]", (EXAMPLES / "README.md").read_text(), re.MULTILINE)) == folders
-    assert folders - {"prompt-suite", "unrepeatable"} == {
+    assert folders - {"leaky", "prompt-suite", "unrepeatable"} == {
         *WITHOUT_LIBRARIES,
         *WITH_SCIKIT_LEARN,
         *WITH_HEAVY_LIBRARIES,

@@ -66,6 +66,11 @@ def test_a_number_that_moves_only_elsewhere_and_not_as_a_timing_is_unexplained()
     assert (dict(found.reasons), found.unexplained) == ({}, ("x",))
 
 
+def test_a_short_timing_is_noise_however_much_a_busy_machine_delayed_it():
+    assert "x" in find_noise([{"x": 0.0002}, {"x": 0.0124}], {"x": 176_527.3}, {}, AROUND).reasons
+    assert not find_noise([{"x": 1e-40}, {"x": 1e-20}], {"x": 0.3}, {}, AROUND).reasons
+
+
 def test_later_members_of_a_noisy_curve_are_noise_too():
     runs = [{"x [epoch 1]": size, "x [epoch 2]": size} for size in (0.1, 0.2, 9000.0)]
     assert find_noise(runs[:2], runs[2], {}, AROUND).series == {"x"}

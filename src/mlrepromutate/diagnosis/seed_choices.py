@@ -14,13 +14,13 @@ _OFFSET = 1000
 _MOST_SINGLE_ARGUMENTS = 2
 
 
-class Seed(NamedTuple):
+class SeedCode(NamedTuple):
     expression: str
     # The imports and definitions that it needs.
     edits: Fix = ()
 
 
-def unused_number(statements: Statements, index: int = 0) -> Seed:
+def unused_number(statements: Statements, index: int = 0) -> SeedCode:
     """A constant with which the project seeds nothing. Each `index` gives another."""
     taken = {
         node.value
@@ -33,38 +33,38 @@ def unused_number(statements: Statements, index: int = 0) -> Seed:
         if isinstance(node, ast.Constant)
     }
     free = (number for number in count() if number not in taken)
-    return Seed(str([next(free) for _ in range(index + 1)][-1]))
+    return SeedCode(str([next(free) for _ in range(index + 1)][-1]))
 
 
-def projects_own(statement: Statement, index: int = 0) -> Iterator[Seed]:
+def projects_own(statement: Statement, index: int = 0) -> Iterator[SeedCode]:
     """The project's seed, and one beside it for where that is in use already."""
     if seed := seed_in_scope(statement):
         if index == 0:
-            yield Seed(seed)
-        yield Seed(f"{seed} + {_OFFSET * (index + 1)}")
+            yield SeedCode(seed)
+        yield SeedCode(f"{seed} + {_OFFSET * (index + 1)}")
 
 
-def new_at_each_call(statement: Statement) -> Seed:
+def new_at_each_call(statement: Statement) -> SeedCode:
     """From one generator of seeds for each file. It is not for workers, since each would get a copy."""
     document = statement.document
     random, imports = imported(first_after_imports(statement), "random")
     name = f"{document.path} {document.cell}" if document.cell else document.path
     source = line_after_imports(statement, f'_seeds = {random}.Random("{_plain(name)}")')
-    return Seed("_seeds.randrange(2**31)", (*imports, source))
+    return SeedCode("_seeds.randrange(2**31)", (*imports, source))
 
 
-def from_torch(statement: Statement) -> Seed:
+def from_torch(statement: Statement) -> SeedCode:
     """A DataLoader seeds torch's generator afresh for each worker and each epoch."""
     torch, imports = imported(statement, "torch")
-    return Seed(f"int({torch}.randint(2**31, ()))", imports)
+    return SeedCode(f"int({torch}.randint(2**31, ()))", imports)
 
 
-def from_the_rank(statement: Statement, number: Seed) -> Seed:
+def from_the_rank(statement: Statement, number: SeedCode) -> SeedCode:
     os, imports = imported(statement, "os")
-    return Seed(f'{number.expression} + int({os}.environ.get("RANK", 0))', imports)
+    return SeedCode(f'{number.expression} + int({os}.environ.get("RANK", 0))', imports)
 
 
-def from_the_tasks_arguments(statement: Statement, purpose: str) -> Iterator[Seed]:
+def from_the_tasks_arguments(statement: Statement, purpose: str) -> Iterator[SeedCode]:
     """For a statement in the function that a pool runs. `purpose` sets two seeds of one task apart."""
     if statement.function is None:
         return
@@ -76,7 +76,7 @@ def from_the_tasks_arguments(statement: Statement, purpose: str) -> Iterator[See
     zlib, imports = imported(statement, "zlib")
     for chosen in choices:
         words = " ".join([statement.function.name, purpose, *(f"{{{name}}}" for name in chosen)])
-        yield Seed(f'{zlib}.crc32(f"{words}".encode())', imports)
+        yield SeedCode(f'{zlib}.crc32(f"{words}".encode())', imports)
 
 
 def _plain(path: str) -> str:

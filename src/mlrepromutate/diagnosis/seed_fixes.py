@@ -16,7 +16,7 @@ from mlrepromutate.diagnosis.edits import (
     without_line,
 )
 from mlrepromutate.diagnosis.lines import Blame
-from mlrepromutate.diagnosis.seed_choices import Seed
+from mlrepromutate.diagnosis.seed_choices import SeedCode
 from mlrepromutate.diagnosis.seeding import late_seeding, seeds_taken_as_flags, training_mode
 from mlrepromutate.engine.holding import SourceUse
 from mlrepromutate.engine.scenario import Run
@@ -100,7 +100,7 @@ class SeedFixes:
                 beside.calls("seed", "manual_seed") if beside and isinstance(beside.node, ast.Expr) else []
             )
             if other != library and beside and calls and calls[0].args:
-                yield _seeding(beside, library, Seed(beside.text(calls[0].args[0])))
+                yield _seeding(beside, library, SeedCode(beside.text(calls[0].args[0])))
         for place in places[:2]:
             if seeds := list(seed_choices.projects_own(place)):
                 yield from (_seeding(place, library, seed) for seed in seeds)
@@ -116,7 +116,7 @@ class SeedFixes:
 
     # Other generators.
 
-    def _seeds_at(self, place: Statement, blame: Blame) -> Iterator[Seed]:
+    def _seeds_at(self, place: Statement, blame: Blame) -> Iterator[SeedCode]:
         index = self._index_of.setdefault(place, len(self._index_of))
         in_a_worker = next((use for use in blame.uses if use.worker), None)
         stack = [one for use in blame.uses[:1] for one in map(self._statements.at, use.stack) if one]
@@ -140,15 +140,15 @@ class SeedFixes:
                 yield from (seed for seed in own_seeds if _is_an_argument(seed, place))
             yield seed_choices.new_at_each_call(place)
 
-    def _seed_in_a_loader(self, place: Statement) -> Seed:
+    def _seed_in_a_loader(self, place: Statement) -> SeedCode:
         seed = seed_choices.from_torch(place)
         unseeded = [draw for draw in draws(self._held, "torch").values() if not draw.is_seeded]
         for start in self._outermost_first(self._stack_of_the_first(unseeded))[:1]:
             seeding = _seeding(start, "torch", seed_choices.unused_number(self._statements))
-            return Seed(seed.expression, (*seed.edits, *seeding))
+            return SeedCode(seed.expression, (*seed.edits, *seeding))
         return seed
 
-    def _seeds_in_a_task(self, place: Statement, use: SourceUse, index: int) -> Iterator[Seed]:
+    def _seeds_in_a_task(self, place: Statement, use: SourceUse, index: int) -> Iterator[SeedCode]:
         task = self._statements.at(use.stack[-1])
         if task is None:
             return
@@ -159,16 +159,16 @@ class SeedFixes:
             random, imports = imported(place, "random")
             for seed in seed_choices.from_the_tasks_arguments(task, "random"):
                 seeding = _seeding(task.outside_loops(), "random", seed)
-                yield Seed(f"{random}.randrange(2**31)", (*imports, *seeding))
+                yield SeedCode(f"{random}.randrange(2**31)", (*imports, *seeding))
 
 
-def _is_an_argument(seed: Seed, place: Statement) -> bool:
+def _is_an_argument(seed: SeedCode, place: Statement) -> bool:
     """Whether the callers of the function choose that seed."""
     parameters = [*place.function.args.args, *place.function.args.kwonlyargs] if place.function else []
     return any(parameter.arg == seed.expression.split()[0] for parameter in parameters)
 
 
-def _seeding(place: Statement, library: str, seed: Seed) -> Fix:
+def _seeding(place: Statement, library: str, seed: SeedCode) -> Fix:
     """Seeds the library's global generator just before the statement."""
     generators = entry(library).generators
     assert generators

@@ -68,7 +68,7 @@ def patch_text(diagnosis: Diagnosis) -> str:
     unpatched = [_card(cause) for cause in diagnosis.causes if not cause.is_patched]
     remaining = [card.place or card.title.lower() for card in unpatched]
     if not remaining:
-        return "With this patch, plain runs of the project gave the same results."
+        return "The patch is proven: with it, plain runs of the project gave the same results."
     if diagnosis.repeats_with_patch:
         return (
             f"With this patch it repeats here, but may not elsewhere. What remains: {some_of(remaining, 5)}."

@@ -34,6 +34,8 @@ PRESUMED = "it looks like a time or a fact about the machine, of a kind that no 
 _LEAST_STRETCH = 300
 # Timings of plain runs lie within this factor of each other. Random numbers of any size do not.
 _MOST_JITTER = 30
+# A busy machine can add this much to a moment. Elsewhere, each reading of the clock adds days.
+_LONGEST_HICCUP_SECONDS = 0.5
 _DAY = 86_400
 _ASKS_THE_SYSTEM = re.compile(
     r"\b(?:time(?:_ns)?\(\)|timeit|perf_counter|monotonic|process_time|from time import|strftime|localtime|"
@@ -180,6 +182,8 @@ class _Evidence:
         if there == 0:
             # A speed, rounded down.
             return low > 0 and (series_of(name) in self._suspects or (low >= 10 and high < 3 * low))
+        if high < _LONGEST_HICCUP_SECONDS and abs(there) > _DAY:
+            return True
         if low > 0 and high > _MOST_JITTER * low:
             return series_of(name) in self._suspects and not low / 10 < abs(there) < high * 10
         return abs(there) > _LEAST_STRETCH * high or abs(there) < low / _LEAST_STRETCH
