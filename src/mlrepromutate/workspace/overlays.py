@@ -112,7 +112,10 @@ class Overlays(Containment):
         """Before a write the kernel copies the folders on its way, and it can copy only the user's own."""
         if is_within(place, [self.boundary.project]) or self.boundary.allows(place):
             return False
-        return any(is_foreign(folder.stat()) for folder in (place, *place.parents))
+        try:
+            return any(is_foreign(folder.stat()) for folder in (place, *place.parents))
+        except FileNotFoundError:
+            return False  # Another program has removed it meanwhile.
 
 
 def is_foreign(status: os.stat_result) -> bool:
