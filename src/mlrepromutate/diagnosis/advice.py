@@ -133,7 +133,7 @@ def _worker_of(uses: list[Draw] | tuple[SourceUse, ...]) -> str | None:
 
 
 def _how_to_keep_draws_apart(uses: list[Draw] | tuple[SourceUse, ...], *, is_global: bool = False) -> str:
-    """Where a single fixed seed would do harm."""
+    """Returns advice where a single fixed seed would make independent draws equal, and otherwise ""."""
     if worker := _worker_of(uses):
         return _IN_WORKERS[worker]
     if len({use.process for use in uses}) > 1:
@@ -147,7 +147,7 @@ def _how_to_keep_draws_apart(uses: list[Draw] | tuple[SourceUse, ...], *, is_glo
 
 
 def _slip(statements: Statements) -> str:
-    """Why a seed that the project has did not arrive."""
+    """Explains why a seed that the project has did not reach the generator."""
     if flag := next(seeds_taken_as_flags(statements), None):
         return f"{_where(flag[0])} takes a seed of 0 for no seed: test for `is not None`."
     if unused := unused_seed(statements):

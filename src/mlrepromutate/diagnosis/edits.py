@@ -68,7 +68,7 @@ def imported(statement: Statement, module: str, usual_name: str | None = None) -
         if alias.name == module or (alias.name.startswith(f"{module}.") and not alias.asname):
             return alias.asname or module, ()
     name = usual_name or module
-    # As after `from random import random`.
+    # The name may be taken already, as after `from random import random`.
     if any(
         name == (one.asname or one.name)
         for node in earlier
@@ -81,7 +81,7 @@ def imported(statement: Statement, module: str, usual_name: str | None = None) -
 
 
 def merged(edits: list[Edit]) -> Fix:
-    """Without doubles. Lines that are added in the same place become one edit, with the imports first."""
+    """Drops duplicate edits. Lines that are added in the same place become one edit, imports first."""
     edits = list(dict.fromkeys(edits))
     added: dict[tuple[str, int], bytes] = {}
     for edit in sorted(edits, key=lambda edit: not edit.after.startswith(b"import ")):

@@ -1,4 +1,4 @@
-"""Kernels that do not repeat, as many on a GPU do. Each library has a switch that chooses steady ones.
+"""Handles kernels that do not repeat, as on a GPU. Each library has a switch for steady, repeatable ones.
 
 Steady kernels round differently, so this source cannot be varied as the others are. It is proven where runs
 differ with everything else held, and agree once the switch is on.
@@ -20,7 +20,7 @@ class SteadyKernels(Part, frozen=True, kw_only=True):
     module = "kernels"
 
     library: str
-    # Which of the library's switches.
+    # The index among the library's switches.
     index: int
 
     @property

@@ -1,4 +1,4 @@
-"""From a proven source to the line that has to be edited."""
+"""Finds the line that has to be edited for a proven source of variation."""
 
 import ast
 from collections.abc import Sequence
@@ -39,7 +39,7 @@ class Blame:
     # The statement to edit, and the one at which the source was seen. Most often they are the same.
     statement: Statement | None
     seen_at: Statement | None
-    # How the source was used there, and the library through which.
+    # How the source was used there, and through which library.
     uses: tuple[SourceUse, ...]
     library: str
     remedy: Remedy | None
@@ -117,7 +117,7 @@ def _latest_assignment(name: str, use: Statement) -> Statement | None:
 
 
 def _making_of_a_set(expression: ast.expr, use: Statement) -> Statement | None:
-    """None for a set that starts empty: it cannot be sorted where it is made."""
+    """Finds the statement that makes the set. Returns None if it starts empty, and cannot be sorted there."""
     made = _latest_assignment(name_of(expression), use)
     value = getattr(made and made.node, "value", None)
     is_filled = isinstance(value, ast.Call) and name_of(value.func) in ("set", "frozenset") and value.args
@@ -171,7 +171,7 @@ def _leading_to_its_results(proof: Proof, statements: Statements) -> set[ast.stm
 
 
 def _first_draw_that_matters(proof: Proof, trials: Trials) -> Draw | None:
-    """A run varies only the draws up to one statement. The first for which that moves a result is the one."""
+    """Finds the first draw that moves a result. Each run varies only the draws up to one statement."""
     draws = unseeded_draws(trials.held, proof.run, proof.key[0])
     # A DataLoader seeds its workers with a draw of the main process.
     draws = [draw for draw in draws if draw.worker != "loader"] or draws
@@ -189,13 +189,13 @@ def _first_draw_that_matters(proof: Proof, trials: Trials) -> Draw | None:
     index = boundary(len(weights), matters, weights).start
     if index < len(draws):
         return draws[index]
-    # No first draw matters by itself, so it is those of a statement that runs again and again.
+    # No first draw matters by itself, so the cause is the later draws of a statement that runs often.
     repeated = {(one.file, one.line) for one in trials.held.trace.all(StatementValue) if one.execution > 2}
     return next((draw for draw in draws if draw.stack[0] in repeated), draws[0])
 
 
 def _rank_of_a_reading(reading: Statement, statements: Sequence[Statement]) -> tuple[bool, bool, bool]:
-    """Of the clock's readings, a seed is the likeliest cause, then a time budget. A timer is last."""
+    """Ranks a reading of the clock. A seed is the likeliest cause, then a time budget, and last a timer."""
     names = defined_by(reading)
     uses = [
         reading,

@@ -92,7 +92,7 @@ def _stable_hashes(statement: Statement) -> Fix:
 
 
 def _in_the_order_of_tasks(statement: Statement) -> Fix:
-    # A loop that stops early is after the first to finish, and would get other items.
+    # A loop that stops early wants the first tasks to finish, and the edit would give it other items.
     stops_early = any(isinstance(node, ast.Break | ast.Return) for node in ast.walk(statement.node))
     if (isinstance(statement.node, ast.For) and stops_early) or statement.calls("next", "islice"):
         return ()

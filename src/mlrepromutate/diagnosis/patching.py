@@ -118,7 +118,7 @@ class _PatchTrial:
         return Patch(edits, frozenset(removed), repeats=not (differing or is_expected_to_differ))
 
     def _removes_causes(self, chosen: Mapping[Blame, Fix]) -> bool:
-        """With the fixes, all sources are varied but those that are known to remain, and nothing may move."""
+        """Whether no result moves with the fixes, when all sources are varied but those known to remain."""
         trials, edits = self._trials, _edits_of(chosen)
         if _overlap(edits):
             return False
@@ -133,7 +133,7 @@ class _PatchTrial:
         if any(blame.proof.kernels for blame in chosen):
             # The patch has to do what the probe did so far.
             patched = [without_switch(scenario) for scenario in patched]
-        # A failure needs no second look: it only costs a fix.
+        # A failure is not confirmed by another run, since a false one only rejects a fix.
         held, *varied = trials.session.run_unconfirmed(patched)
         if not all(run.passed for run in (held, *varied)) or held.bypassed:
             return False
@@ -158,7 +158,10 @@ class _PatchTrial:
 
     @staticmethod
     def _telling_files(chosen: Mapping[Blame, Fix]) -> set[str]:
-        """Saved files count where a cause showed in nothing else. Otherwise they may hold a time as well."""
+        """The saved files to compare: only those of a cause that moved nothing else.
+
+        Other saved files are not compared, since they may also hold a timestamp.
+        """
         only_in_files = [
             blame.proof.changes
             for blame in chosen
@@ -194,7 +197,7 @@ def _after_edits(key: Key, edits: Fix, root: Path) -> Key:
 def _makes_draws_alike(before: Run, after: Run, edits: Fix, root: Path) -> bool:
     """Whether more generators give the same numbers than did before, going by the line that seeds each."""
     unchanged = {(stream.line_digest, stream.state) for stream in before.trace.all(Stream)}
-    # A line is known again by its text, or else, if it was edited, by its place.
+    # A line is recognised by its text, or by its place if it was edited.
     most_alike: dict[Key, int] = {}
     for group in sorted(repeated_streams(before), key=len):
         for stream in group:

@@ -75,7 +75,7 @@ def diagnose(session: Session, *, wants_patch: bool) -> Diagnosis:
 
 
 def _unexplained(trials: Trials, *, has_causes: bool) -> list[Proof]:
-    """The plain runs have the last word: if they differ, the command does not repeat."""
+    """Gives an unknown cause if the plain runs differ or fail, since the command then does not repeat."""
     plain = trials.plain
     if plain.failure:
         # It passed while its sources were held, so it fails only at times.

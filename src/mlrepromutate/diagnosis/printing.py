@@ -1,4 +1,4 @@
-"""The order in which threads and processes print their lines is no result."""
+"""Recognises a change in only the order in which threads and processes print, which is not a result."""
 
 import re
 from collections import Counter
@@ -22,7 +22,7 @@ def is_order_of_printing(changes: Sequence[Change], one: Run, other: Run) -> boo
     ours, theirs = Counter(_output(one)), Counter(_output(other))
     if ours == theirs and _output(one) != _output(other):
         return True
-    # Lines with a timing never come again, so there the values have to show it.
+    # Lines with a timing differ in every run, so for them the values are compared instead of the text.
     if not values or Counter(c.baseline for c in values) != Counter(c.mutant for c in values):
         return False
     # A list that was gathered in another order, and then printed, is a result.

@@ -23,7 +23,7 @@ def where_it_is_made(library: str, use: Statement | None, statements: Statements
         for statement in statements.all if remedy.is_used_later else ():
             for call in statement.calls(*remedy.calls) if statements.has_run(statement) else ():
                 makers.append((statement, _has_keyword(call, remedy.keyword)))
-    # A seed that is given may still be None, so those calls come in question if no other does.
+    # A seed that is given may still be None, so such a call is used if there is no other.
     candidates = [maker for maker, is_seeded in makers if not is_seeded] or [maker for maker, _ in makers[:1]]
     earlier = [one for one in candidates if use and one.document is use.document and one.line <= use.line]
     return max(earlier, key=lambda one: one.line) if earlier else next(iter(candidates), None)

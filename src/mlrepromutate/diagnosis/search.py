@@ -43,7 +43,7 @@ class Proof:
 
 
 class _HeldRunReplaced(Exception):
-    """What was compared with the earlier one no longer counts, and the search starts again."""
+    """A new held run was made, so earlier comparisons no longer count and the search starts again."""
 
     def __init__(self, *proofs: Proof) -> None:
         self.proofs = proofs
@@ -59,7 +59,10 @@ def find_causes(trials: Trials) -> list[Proof]:
 
 
 def matters(proof: Proof, held: Run) -> bool:
-    """Rounding is no cause: a guard allows for it. Nor is a time or an address in a saved file."""
+    """Whether the proof shows a cause. Rounding, or a time or an address in a saved file, is not one.
+
+    Rounding does not count because a guard allows for it.
+    """
     changes = proof.changes
     if proof.source not in ("threads", "processor"):
         changes = tuple(change for change in changes if not agree(change.baseline, change.mutant))
@@ -101,7 +104,7 @@ def _search(trials: Trials) -> list[Proof]:
 
 
 def _unknown(trials: Trials, run: Run, changes: tuple[Change, ...]) -> Proof:
-    """The one place that gives up on naming a source."""
+    """Gives up on naming a source, unless serial tasks or steady kernels make the runs agree."""
     proof = Proof("unknown", run, changes)
     if not matters(proof, trials.held):
         return proof
@@ -133,7 +136,7 @@ def _with_everything_held(trials: Trials) -> Iterator[Proof]:
         if not _meet_only_when_held(trials):
             yield Proof("saved-state", on_top, moves_on_top, files=files)
     else:
-        # Nothing was left to take up, so the third run agreed by luck.
+        # The second run used no file of the first, so the third run agreed by luck.
         yield _unknown(trials, on_top, moves_on_top)
         trials.note_held_runs(on_top)
 
@@ -145,7 +148,10 @@ def _taken_up(trials: Trials, second: Run) -> list[str]:
 
 
 def _meet_only_when_held(trials: Trials) -> bool:
-    """Held, the clock and chance name one folder in both runs, where plain runs would each have their own."""
+    """Whether two runs share files only because the held clock and generators give a folder one name.
+
+    Plain runs would each have a folder of their own.
+    """
     if not any(map(is_named_by_date_or_chance, trials.held.written)):
         return False
     second = trials.run(replace(trials.plain.scenario, is_repeated=True))
@@ -153,7 +159,7 @@ def _meet_only_when_held(trials: Trials) -> bool:
 
 
 def _without_saved_state(trials: Trials) -> Iterator[Proof]:
-    """Files that the command does not make anew are its data, and no state."""
+    """Runs without the saved files. Those that the command does not make anew are data, and not state."""
     held = trials.varying()
     files = [path for path in saved_state(trials.session.root, trials.held) if path not in held.absent]
     is_known_already = trials.moves_in(trials.on_top) and {*files} <= {*trials.held.written}
@@ -217,7 +223,7 @@ def unseeded_generators(held: Run) -> list[Key]:
 
 
 def _by_the_likeliest_source(trials: Trials) -> Iterator[Proof]:
-    """Most projects that do not repeat have one unseeded generator, which a single run can convict."""
+    """Most projects that do not repeat have one unseeded generator, which a single run can prove."""
     unseeded = unseeded_generators(trials.held)
     if not (trials.plain.unstable and unseeded):
         return
@@ -232,7 +238,7 @@ def _by_the_likeliest_source(trials: Trials) -> Iterator[Proof]:
 
 
 def _suspects(held: Run, varied: Run, cleared: set[Key]) -> dict[Key, int]:
-    """With their weights, the likeliest first."""
+    """Returns the sources that may be the cause, with their weights, the likeliest first."""
     logged = [source.key for run in (held, varied) for source in run.trace.all(UsedSource)]
 
     def weight(key: Key) -> int:
@@ -264,7 +270,7 @@ def _isolate(trials: Trials, weights: dict[Key, int], variant: int, together: Ru
 
 
 def _at_its_clearest(trials: Trials, proof: Proof) -> Proof:
-    """One variant may happen to move a result no more than rounding does, and the next much more."""
+    """Tries other variants if the proof's own happened to move a result no more than rounding does."""
     if matters(proof, trials.held) or proof.key in OUTER_KEYS:
         return proof
     for variant in {1, 2, 3} - {proof.variant}:
@@ -276,7 +282,10 @@ def _at_its_clearest(trials: Trials, proof: Proof) -> Proof:
 
 
 def _is_no_chance(trials: Trials, varied: Scenario, changes: Sequence[Change]) -> bool:
-    """Held runs may agree by luck, on a coarse result or in a race. Any source would then seem to move it."""
+    """Whether the move is real. It is checked by more runs where results are coarse or work is parallel.
+
+    There, held runs may agree by luck, and any source would then seem to move the result.
+    """
     if not trials.works_in_parallel and not may_agree_by_chance(changes):
         return True
     held_again, varied_again = trials.session.run([trials.varying(), varied], repeat=True)

@@ -9,7 +9,8 @@ from mlrepromutate.diagnosis.edits import Fix, first_after_imports, imported, li
 from mlrepromutate.diagnosis.seeding import seed_in_scope
 from mlrepromutate.engine.statements import Statement, Statements
 
-# Keeps a seed that is derived from the project's own clear of the next few that a user would try.
+# A seed that is derived from the project's own is this far from it, so that it differs from the next few
+# seeds that a user would try.
 _OFFSET = 1000
 _MOST_SINGLE_ARGUMENTS = 2
 
@@ -37,7 +38,7 @@ def unused_number(statements: Statements, index: int = 0) -> SeedCode:
 
 
 def projects_own(statement: Statement, index: int = 0) -> Iterator[SeedCode]:
-    """The project's seed, and one beside it for where that is in use already."""
+    """Yields the project's seed, and that seed with an offset in case it is in use already."""
     if seed := seed_in_scope(statement):
         if index == 0:
             yield SeedCode(seed)
@@ -45,7 +46,7 @@ def projects_own(statement: Statement, index: int = 0) -> Iterator[SeedCode]:
 
 
 def new_at_each_call(statement: Statement) -> SeedCode:
-    """From one generator of seeds for each file. It is not for workers, since each would get a copy."""
+    """Draws each seed from one generator per file. This does not suit workers, which each get a copy."""
     document = statement.document
     random, imports = imported(first_after_imports(statement), "random")
     name = f"{document.path} {document.cell}" if document.cell else document.path
@@ -69,7 +70,7 @@ def from_the_tasks_arguments(statement: Statement, purpose: str) -> Iterator[See
     if statement.function is None:
         return
     names = [one.arg for one in statement.function.args.args if one.arg not in ("self", "cls")]
-    # All together tell the most tasks apart, but the text of an object may hold its address.
+    # All arguments together tell the most tasks apart, but the text of an object may hold its address.
     choices: list[Sequence[str]] = [names] if names else []
     if len(names) > 1:
         choices += [[name] for name in names[:_MOST_SINGLE_ARGUMENTS]]

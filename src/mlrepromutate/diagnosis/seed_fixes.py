@@ -44,7 +44,7 @@ class SeedFixes:
 
     def for_cause(self, blame: Blame) -> Iterator[Fix]:
         if scored := training_mode(blame, self._held, self._statements):
-            # In the midst of training, it would also take a train() in the right place.
+            # In the midst of training, the fix would also need a train() in the right place, so none is made.
             if scored.model and not self._held.trace.all(Backward):
                 yield (line_before(scored.statement.outside_loops(), f"{scored.model}.eval()"),)
             return
@@ -78,7 +78,7 @@ class SeedFixes:
             yield tuple(edit for fix in fixes for edit in fix)
 
     def _stack_of_the_first(self, found: list[Draw]) -> tuple[Place, ...]:
-        """Of the first draw in a main process. For one in a thread, that of the line which starts threads."""
+        """The stack of the first draw in a main process, or of the line that starts the drawing thread."""
         first = next((draw for draw in found if draw.worker in (None, "thread")), None)
         if first and first.worker == "thread":
             starts = [use for use in self._held.trace.all(SourceUse) if use.key[0] == "parallel"]
@@ -86,7 +86,7 @@ class SeedFixes:
         return first.stack if first else ()
 
     def _seedings_at_the_start(self, blame: Blame, stack: tuple[Place, ...]) -> Iterator[Fix]:
-        """From the outermost call in, since a seed in a function that is called often repeats its draws."""
+        """Tries the outermost call first, since a seed in a function that runs often repeats its draws."""
         places, library = self._outermost_first(stack), blame.kind
         if not places:
             return
@@ -187,7 +187,7 @@ def _zero_as_a_seed(statement: Statement, test: ast.expr) -> Edit:
 
 
 def _ways_to_pass_a_seed(blame: Blame, statement: Statement) -> Iterator[tuple[Statement, _Passing]]:
-    """Each with the statement at which the seed is evaluated."""
+    """Yields each way to pass a seed, with the statement at which the seed is evaluated."""
     remedy = blame.remedy
     if remedy:
         for call in statement.calls(*remedy.calls)[:1]:
@@ -233,7 +233,7 @@ def _may_lack_a_seed(call: ast.Call) -> bool:
 
 
 def _with_seed(statement: Statement, call: ast.Call, keyword: str | None, seed: str) -> Edit:
-    """A variable that was None here still counts where it is set."""
+    """Passes the seed to the call. A variable that is passed already is still used unless it is None."""
     given = _given_seed(call, keyword)
     if given is None:
         return (

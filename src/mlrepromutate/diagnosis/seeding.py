@@ -58,7 +58,7 @@ def late_seeding(blame: Blame, held: Run, statements: Statements) -> Statement |
 
 
 def seeds_taken_as_flags(statements: Statements) -> Iterator[tuple[Statement, ast.expr]]:
-    """`if seed:` and `seed or ...`, to which 0 is no seed."""
+    """Finds `if seed:` and `seed or ...`, which treat a seed of 0 as no seed."""
     for statement in statements.all:
         if isinstance(statement.node, ast.If) and _is_seed(name_of(statement.node.test)):
             yield statement, statement.node.test
@@ -90,7 +90,7 @@ def unused_seed(statements: Statements) -> Statement | None:
 
 
 def training_mode(blame: Blame, held: Run, statements: Statements) -> TrainingMode | None:
-    """Where the blamed draw is that of dropout in a model that is being scored."""
+    """Finds the model's call, if the blamed draw is that of dropout in a model that is being scored."""
     for dropout in held.trace.all(DropoutCall) if blame.kind == "torch" else ():
         stack, place, names = dropout.stack, dropout.place, dropout.model_names
         is_scored = not (dropout.has_gradients and held.trace.all(Backward))

@@ -30,7 +30,7 @@ _LEAST_PATIENCE_SECONDS = 1.0
 
 
 class Trials:
-    # The run with every source held, and a second such run that found the files which the first had left.
+    # The run with every source held, and a second such run that started with the files that the first left.
     held: Run
     on_top: Run
 
@@ -107,7 +107,7 @@ class Trials:
         return ()
 
     def _telling(self, changes: Sequence[Change], one: Run, other: Run) -> tuple[Change, ...]:
-        """Without what points to no cause: a stray line that comes and goes, or the order of printing."""
+        """Drops changes that show no cause: a stray line that comes and goes, or the order of printing."""
         telling = tuple(
             change
             for change in changes
@@ -170,7 +170,7 @@ class Trials:
     def _held_twice(self) -> Run:
         if not build_tool(self._scenario.command):
             return self.session.run_unconfirmed([replace(self.varying(), is_repeated=True)])[0]
-        # On top of the first run's files, a build tool would rightly skip its work.
+        # With the first run's files, a build tool would skip its work, so both runs start afresh.
         first, second = self.session.run([self.varying()] * 2, repeat=True)
         return replace(second, earlier=first)
 

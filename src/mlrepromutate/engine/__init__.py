@@ -1,1 +1,1 @@
-"""Turns scenarios into runs. Every question stands on it: one runner, and one baseline."""
+"""Turns scenarios into runs. All questions share its runner and its baseline."""

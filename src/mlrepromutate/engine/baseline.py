@@ -1,4 +1,4 @@
-"""The plain runs of a session: whether the command passes, and which of its results hold still."""
+"""The plain runs of a session: whether the command passes, and which of its results repeat."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -22,7 +22,7 @@ from mlrepromutate.results.reader import ResultSet, check_patterns
 from mlrepromutate.results.rules import ReadingRules
 
 EXIT_STATUS = "exit status"
-# Without --timeout, a later run may take this long, plus so many times what the baseline took.
+# Without --timeout, a later run may take the least timeout plus this multiple of the baseline's time.
 _LEAST_TIMEOUT_SECONDS = 20
 _TIMEOUT_PER_BASELINE = 5
 
@@ -47,11 +47,11 @@ class Baseline:
     # Whether it both passed and failed, so that only statistics can tell a mutant from it.
     is_noisy: bool = False
     agreement: Agreement = field(default_factory=Agreement)
-    # The values that are no results. They are left out of these runs, and of all that build on `scenario`.
+    # The values that are not results. They are left out of these runs, and of all that build on `scenario`.
     noise: Noise = field(default_factory=Noise)
     # Files under --allow-write that every run writes.
     shared_files: frozenset[str] = frozenset()
-    # If the scenario was repeated: the run that found what the first one had left.
+    # If the scenario was repeated, this is the second run, which started with the first one's files.
     on_top: Run | None = None
 
     @property
@@ -80,7 +80,7 @@ class Baseline:
 
 
 def compare(baseline: Baseline, run: Run) -> tuple[Change, ...]:
-    """What moved in the run, the most telling first.
+    """Returns what moved in the run, with the most important change first.
 
     A failure is a move of the exit status. A run with an obstacle or a timeout shows nothing, so callers
     that need to tell that from "nothing moved" use `agrees`.
@@ -109,18 +109,18 @@ def plain_scenario(options: Options) -> Scenario:
 
 
 def start_of(scenario: Scenario, ending: Ending) -> Scenario:
-    """Only the start of the run counts, so its results are those that come as it goes."""
+    """Limits the scenario to the start of the run. Only results that appear while it runs then count."""
     rules = structs.replace(scenario.rules, only_growing=True)
     return unbuffered(replace(scenario, rules=rules, ending=ending))
 
 
 def unbuffered(scenario: Scenario) -> Scenario:
-    """Its output can then be read while it runs."""
+    """Turns off buffering, so that the output can be read while the command runs."""
     return scenario.with_variables({"PYTHONUNBUFFERED": "1"}).with_parts(Unbuffered())
 
 
 def run_baseline(runner: Runner, plain: Scenario) -> Baseline:
-    """Makes two plain runs, whose noise is still to be found. Then limits the runner to what is safe.
+    """Makes two plain runs, and limits parallel runs to what is safe. Noise is not yet removed.
 
     Python gives each plain run a random hash seed. Here they are two fixed ones, so that later runs can
     have the first again.
@@ -138,7 +138,7 @@ def run_baseline(runner: Runner, plain: Scenario) -> Baseline:
 
 
 def baseline_from(job: Job, scenario: Scenario, runs: Sequence[Run]) -> Baseline:
-    """From runs of the scenario that passed."""
+    """Builds a baseline from the scenario's runs, which must have passed."""
     on_top = runs[0] if runs[0].earlier else None
     runs = [run.earlier or run for run in runs]
     values = [run.results.values for run in runs]
@@ -158,7 +158,7 @@ def baseline_from(job: Job, scenario: Scenario, runs: Sequence[Run]) -> Baseline
 
 
 def restore_outputs(runner: Runner, baseline: Baseline) -> None:
-    """Where edited runs wrote real files, a last plain run leaves the project's own results in them."""
+    """Where mutants wrote real files, makes a last plain run to write the project's own results again."""
     if runner.has_left_mutant_outputs or (baseline.shared_files and runner.has_run_edits):
         last = runner.run(replace(baseline.scenario, label="last"))
         if not last.passed:
@@ -177,11 +177,11 @@ def report_on_results(job: Job, rules: ReadingRules, results: ResultSet) -> None
 
 
 def _for_later_runs(job: Job, scenario: Scenario, seconds: float, results: ResultSet) -> Scenario:
-    """Gives it a time limit that suits the first runs. Under --for, it runs as far as they came."""
+    """Sets a time limit that suits the first runs. Under --for, later runs wait for the same results."""
     limit = job.options.timeout or _LEAST_TIMEOUT_SECONDS + _TIMEOUT_PER_BASELINE * seconds
     scenario = replace(scenario, timeout=limit, is_repeated=False)
     if scenario.ending and scenario.ending.after_seconds:
-        # Another seed may not bring every result, such as that of an episode, so there is an end anyway.
+        # Another seed may not give every result, such as that of an episode, so the time is limited too.
         ending = Ending(after_seconds=5 + 3 * seconds, awaited=tuple(results.values))
         return replace(scenario, timeout=max(limit, 6 + 3 * seconds), ending=ending)
     if scenario.expected and not scenario.ending:
@@ -217,12 +217,12 @@ def _one_after_the_other(runner: Runner, plain: Scenario, first: Scenario, secon
 
 
 def _has_passed(run: Run) -> bool:
-    """Of a repeated scenario, only the first time is a plain run."""
+    """If the scenario was repeated, only its first run counts, since only that one is plain."""
     return (run.earlier or run).passed
 
 
 def _noisy(runner: Runner, plain: Scenario, runs: list[Run]) -> Baseline:
-    """The last of the runs failed. Under --runs it is enough that the command passes at times."""
+    """Handles a failure of the last run. Under --runs, it is enough that the command sometimes passes."""
     failed, tries = runs[-1], runner.job.options.runs or 0
     passes = [run for run in runs if _has_passed(run)]
     while failed.failed and len(passes) < 2 and len(runs) < 2 * tries:

@@ -21,7 +21,7 @@ _LEAST_SHARED_LINES = 0.3
 def unmutated_copies(
     files: Sequence[EditedFile], workspace: Workspace, trace: Trace, command: str
 ) -> dict[str, str]:
-    """By edited file, why its mutation did not run and what to do."""
+    """Maps each edited file whose mutation did not run to the reason and what to do."""
     if not files:
         return {}
     unseen_folders = [
@@ -34,7 +34,10 @@ def unmutated_copies(
 
 
 def foreign_python(trace: Trace, prefix: Path | None) -> str | None:
-    """A launcher from elsewhere, such as `guard check`, is fine as long as it runs no project code itself."""
+    """Returns the prefix of a Python that ran in place of the one at `prefix`, if any.
+
+    A launcher from another environment, such as `guard check`, is fine if it runs no project code itself.
+    """
     if prefix is None:
         return None
     started = {Path(other).resolve() for other in trace.prefixes}
@@ -55,7 +58,7 @@ def installs_pointing_at(site_folders: Iterable[str], folder: Path) -> list[Path
 
 
 def is_copy_of(copy: Path, target: Path, content: bytes) -> bool:
-    """Whether `copy` is the project's file `target`, perhaps in an older version, and no namesake."""
+    """Whether `copy` is a version of the project's file `target`, and not just a file of the same name."""
     try:
         found = editable_part(copy)
     except OSError:
@@ -102,7 +105,7 @@ def _import_path(module: Path) -> tuple[str, ...]:
 
 
 def isolated_pythons(command: str) -> set[str]:
-    """The interpreters that the command starts out of the probe's reach."""
+    """The interpreters that the command starts in a way that does not load the probe."""
     found, has_lost_the_probe = set(), False
     for call in calls(command):
         if call.program in ("unset", "env") and not {"PYTHONPATH", "-i"}.isdisjoint(call.words):

@@ -20,7 +20,7 @@ from mlrepromutate.sources.secrets import is_named_like_a_secret, is_secret
 from mlrepromutate.workspace.stamps import is_tool_cache
 
 _MOST_FILES = 200
-# Of a larger file, the size and both ends stand for the whole.
+# The digest of a larger file covers only its size and both ends.
 _MOST_DIGESTED_BYTES = 200_000_000
 _MOST_VARIABLES = 100
 _UNSET, _DIGEST = "(unset)", "digest:"
@@ -28,7 +28,7 @@ _HARMLESS_VALUE = re.compile(r"(?i)-?\d{0,6}(\.\d{1,8})?(e-?\d+)?|true|false|yes
 
 
 class Circumstances(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """What a run depended on. They explain a failed check, and never fail one."""
+    """What a run depended on. A difference in these explains a failed check, but never causes one."""
 
     # The commit that was checked out. The code may have had further changes.
     commit: str | None = None
@@ -37,11 +37,11 @@ class Circumstances(Struct, frozen=True, kw_only=True, omit_defaults=True):
     gpu: str | None = None
     threads: int | None = None
     packages: dict[str, str] = {}
-    # Of the packages that are not from the index; see engine/origins.py. Older releases did not record them.
+    # The origins of packages not from the index; see engine/origins.py. Older releases did not record them.
     origins: dict[str, str] | None = None
     # The digest of each file that it ran or read.
     files: dict[str, str] = {}
-    # The environment variables that its code read; see `_standing_for` for what stands for a value.
+    # The environment variables that its code read. `_standing_for` says what is stored for a value.
     variables: dict[str, str] = {}
 
 
@@ -56,13 +56,13 @@ class VariableRead(Record, frozen=True, tag="variable"):
 
 
 def circumstances_of(run: Run, root: Path, then: Circumstances | None = None) -> Circumstances:
-    """Of the files and variables that the run used, or else of those that were used `then`."""
+    """Describes the files and variables that the run used, or those of `then` if it is given."""
     if then:
         paths, variables = list(then.files), list(then.variables)
     else:
         variables = sorted({read.name for read in run.trace.all(VariableRead)})[:_MOST_VARIABLES]
         used = (run.trace.read | run.trace.executed) - {*run.written, GUARD_FILE}
-        # Those near the root come first: of a data set of many files, a few have to do.
+        # Files near the root come first, so that a data set of many files cannot crowd out the code.
         paths = sorted((p for p in used if not is_tool_cache(p)), key=lambda path: (path.count("/"), path))
     files = [path for path in paths if os.path.isfile(root / path) and os.access(root / path, os.R_OK)]
     packages = imported_packages(run.trace)
@@ -102,9 +102,9 @@ def differences(then: Circumstances, now: Circumstances) -> Iterator[str]:
 
 
 def _standing_for(variable: str) -> str:
-    """A guard is committed, so only a number or a switch stands for itself.
+    """Returns what is stored for the variable. A guard is committed, so only a number or a switch is kept.
 
-    The digest of any other value is so short that it shows a change, and cannot confirm a guess.
+    Any other value becomes a digest that can show a change, but is too short to confirm a guess.
     """
     value = os.environ.get(variable)
     if value is None:

@@ -1,4 +1,8 @@
-"""Finds the noise among the results of the plain runs, with one run "elsewhere" where that can show any."""
+"""Finds the noise, such as timings and dates, among the results of the plain runs.
+
+Where it can help, one more run is made as if "elsewhere": with another date, host and user, and a stretched
+clock. The values that this changes are noise.
+"""
 
 import getpass
 import socket
@@ -33,7 +37,7 @@ _MOST_SOURCE_BYTES = 5_000_000
 
 
 class Elsewhere(Part, frozen=True):
-    """Another date, host and user, and a clock that is stretched."""
+    """Gives the run another date, host and user, and makes its durations look much longer."""
 
     module = "elsewhere"
     is_gentle: bool = False
@@ -44,7 +48,7 @@ def without_noise(run: Run, rules: ReadingRules) -> Run:
 
 
 class NoiseSearch:
-    """Leads from the plain runs as they were read to a baseline without their noise."""
+    """Turns the baseline of all values that were read into one without noise."""
 
     def __init__(self, runner: Runner, plain: Scenario, as_read: Baseline) -> None:
         self._runner, self._plain, self._as_read = runner, plain, as_read
@@ -62,7 +66,7 @@ class NoiseSearch:
         return replace(baseline, scenario=replace(baseline.scenario, rules=self._plain.rules))
 
     def is_settled_by(self, elsewhere: Run) -> bool:
-        """Whether only noise moved in a run that had shortcuts or was watched, besides being elsewhere."""
+        """Whether only noise moved in this run elsewhere, which also had shortcuts or was watched."""
         if not elsewhere.passed:
             return False
         noise = self._noise(elsewhere, self._as_read.runs)
@@ -93,7 +97,7 @@ class NoiseSearch:
         values = [run.results.values for run in runs]
         there = elsewhere.results.values if elsewhere else None
         if elsewhere and elsewhere.was_cut_short:
-            # What the run did not come to before it was ended has not moved.
+            # A result that the run had not yet given when it was ended has not moved.
             there = values[0] | elsewhere.results.values
         return find_noise(values, there, self._units, self._around)
 
@@ -121,7 +125,7 @@ class NoiseSearch:
         return None
 
     def _later_plain_run(self, moved: Sequence[str]) -> Run | None:
-        """A plain run in which one of these results differs, if the next one is such a run.
+        """Makes another plain run, and returns it if one of these results differs in it.
 
         A program that seeds itself with the clock gives the same results twice within one second.
         """
@@ -142,7 +146,7 @@ def _surroundings_of(root: Path, command: str, run: Run) -> Surroundings:
     with suppress(OSError, KeyError):
         places.add(getpass.getuser())
     commit = ""
-    # Only a text or a long number can show them, and most programs give none.
+    # Only a text or a long number can show a branch or a commit, and most programs give neither.
     if any(not isinstance(value, float) for value in run.results.values.values()):
         head = git_output(root, "rev-parse", "HEAD", "--abbrev-ref", "HEAD") or ""
         commit, _, branch = head.partition("\n")

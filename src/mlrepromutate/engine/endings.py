@@ -8,7 +8,7 @@ from mlrepromutate.results.compare import Expectation
 from mlrepromutate.results.reader import ResultSet
 
 _LEAST_PAUSE_SECONDS = 0.1
-# Reading gets at most one part in this many of a core.
+# The pause is this many times as long as a reading took, so that reading uses little of a core.
 _PAUSE_PER_READING = 8
 
 

@@ -1,4 +1,4 @@
-"""Holds the sources of variation still, or varies some of them. The keys are those of probe/holding.py."""
+"""Holds the sources of variation at fixed values, or varies some. The keys are those of probe/holding.py."""
 
 import time
 from dataclasses import replace
@@ -21,7 +21,7 @@ SOURCE_OF: dict[str, Source] = {
     "generator": "entropy",
     # One that a library makes by itself. The key has the library's name, and no line.
     "library": "entropy",
-    # A set that the project goes through. The key also has the span of the expression.
+    # A set that the project iterates over. The key also has the span of the expression.
     "set": "hash-order",
     # The rows that a library returns from a hash table.
     "rows": "hash-order",
@@ -45,7 +45,10 @@ def place_of(key: Key) -> Place | None:
 
 
 def _held_time() -> int:
-    """The last 10:15 UTC, when the other time zone has the user's date. No cause depends on the hour."""
+    """Returns the latest 10:15 UTC, an hour at which the varied time zone has the user's date.
+
+    The hour is fixed so that no cause depends on when the tool is run.
+    """
     now = int(time.time())
     return now - (now - 10 * 3600 - 15 * 60) % (24 * 3600)
 
@@ -58,10 +61,10 @@ class Holding(Part, frozen=True, kw_only=True):
     # The sources that are varied; under `all_but`, those that are not.
     keys: frozenset[Key] = frozenset()
     all_but: bool = False
-    # From 1: which of their other values the varied sources get.
+    # This number, from 1, chooses which of their other values the varied sources get.
     variant: int = 1
-    # Chooses the values at which sources are held. Only under 0 are UUIDs held too: a command may not
-    # bear it that they name the same folder in each run.
+    # Chooses the values at which sources are held. UUIDs are held only under 0, since a command may
+    # fail if they name the same folder in each run.
     held_value: int = 0
     # What the held clock shows at the start.
     now: int = _held_time()
@@ -112,7 +115,7 @@ def with_holding(scenario: Scenario, holding: Holding, seen: Trace | None = None
         scenario = replace(scenario, hash_seed=machines.other_hash_seed(hash_seed))
     if holding.varies("locale"):
         scenario = scenario.with_variables(machines.with_other_locale())
-    # Two variants try every other machine, and the slow ones need not be waited for again.
+    # Two variants cover all imitated machines, so later variants skip these slow runs.
     threads = processor = None
     if holding.varies("threads") and variant <= 2:
         threads = machines.other_thread_count() + 2 * (variant - 1)

@@ -41,7 +41,7 @@ exec {name} "$@"
 
 
 def copy_probe_to(home: Path) -> None:
-    """Runs can write there, so the project's Python compiles the probe only once, whatever its version."""
+    """Copies the probe to a folder that runs can write to, so that any Python compiles it only once."""
     shutil.copytree(_PROBE, home / _PROBE.name)
 
 
@@ -139,7 +139,7 @@ class Hook:
 
     def environment(self, scenario: Scenario, base: Mapping[str, str]) -> dict[str, str]:
         variables = {name: self._redirected_list(value) for name, value in base.items()}
-        # Started from inside pytest, the command must not pass for the outer test.
+        # If the tool runs inside pytest, the command must not be mistaken for the outer test.
         variables.pop("PYTEST_CURRENT_TEST", None)
         variables["PYTHONPATH"] = os.pathsep.join(
             filter(None, [str(self._folder), variables.get("PYTHONPATH")])
@@ -148,7 +148,7 @@ class Hook:
             # By the leading zeros, the probe can tell this seed from one that the command sets.
             variables["PYTHONHASHSEED"] = f"00{scenario.hash_seed or USUAL_HASH_SEED}"
         if not self._workspace.is_in_place and (self._workspace.project / ".venv").is_dir():
-            # `uv run` would install the project again in each run, and print counts that pass for results.
+            # `uv run` would install the project again in each run, and print counts that look like results.
             variables.setdefault("UV_NO_SYNC", "1")
         if self._shims.exists():
             variables["PATH"] = os.pathsep.join([str(self._shims), variables.get("PATH", os.defpath)])
@@ -163,7 +163,7 @@ class Hook:
         return {**variables, **self._workspace.containment.variables, **dict(scenario.variables), **own}
 
     def command(self, command: str) -> str:
-        """Absolute paths into the project lead to the workspace, and PYTHONPATH keeps the probe."""
+        """Rewrites the command: project paths lead to the workspace, and PYTHONPATH keeps the probe."""
         redirected = with_paths_moved(command, self._workspace.redirected)
         return with_first_entry(redirected, "PYTHONPATH", str(self._folder))
 

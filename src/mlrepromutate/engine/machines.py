@@ -17,7 +17,7 @@ USUAL_HASH_SEED = 1
 THREAD_VARIABLES = libraries.thread_variables()
 # Where one of these is set, it may be what keeps an older OpenBLAS from wrong results.
 _BLAS_SETTINGS = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
-# For each older processor, the flag that this one needs to be newer.
+# An older processor can be imitated only if this machine's processor has the flag given here.
 _PROCESSORS = {"AVX2": "avx512f", "SSE4": "avx2"}
 
 
@@ -36,7 +36,7 @@ class VectorExtensions(Record, frozen=True, tag="vector_extensions"):
 
 
 def other_hash_seed(number: int) -> int | None:
-    """None for a user who has set PYTHONHASHSEED, and so made it part of the experiment."""
+    """Returns None if the user has set PYTHONHASHSEED, and so made it part of the experiment."""
     return None if os.environ.get("PYTHONHASHSEED", "").isdigit() else USUAL_HASH_SEED + number
 
 
@@ -50,7 +50,7 @@ def usual_threads() -> int:
 
 
 def older_processors() -> list[str]:
-    """The instruction sets that this machine can be held down to, the oldest last."""
+    """The older instruction sets that this machine can imitate, the oldest last."""
     return [name for name, needed in _PROCESSORS.items() if needed in _processor_flags()]
 
 
@@ -72,7 +72,7 @@ def with_processor(name: str, seen: Trace) -> dict[str, str]:
 
 
 def as_other_machine(scenario: Scenario, seen: Trace, threads: int | None, processor: str | None) -> Scenario:
-    """With so many cores and threads, and this older processor; None leaves either as it is."""
+    """Gives the scenario this many cores and threads, and this older processor. None changes nothing."""
     if threads:
         scenario = scenario.with_variables(with_threads(threads)).with_parts(CoreCount(count=threads))
     if processor:
@@ -97,7 +97,7 @@ def processor_name() -> str:
 
 
 def with_other_locale() -> dict[str, str]:
-    """One with a decimal comma if there is any, or else ASCII; and a time zone 13 hours from UTC."""
+    """Sets a locale with a decimal comma, or ASCII if there is none, and a time zone 13 hours from UTC."""
     installed: list[str] = []
     with suppress(OSError):
         installed = subprocess.run(

@@ -22,7 +22,7 @@ from mlrepromutate.workspace.stamps import Stamp, stamps_at
 # An allowed folder may hold a data set of a million files.
 _MOST_WATCHED_FILES = 2000
 _NOT_CONTAINED = re.compile(r"mlrepromutate could not contain the run: (.*)")
-# As the C library, SQLite and torch.save word it.
+# These are the messages of the C library, SQLite and torch.save for a refused write.
 _REFUSAL = re.compile(
     r"(?i)permission denied|operation not permitted|read-only file system|too large for defined data type"
     r"|readonly database|unable to open database|cannot be opened"
@@ -45,7 +45,7 @@ class AllowedWrites:
         return frozenset(path for path in changed if not is_within(Path(path), [self._own_folder]))
 
     def _stamps(self) -> set[tuple[str, Stamp]]:
-        """A folder above the home folder is not looked at, since other programs write there."""
+        """Stamps the allowed files. Folders above the home folder are skipped: other programs write there."""
         return {
             (f"{place.parent}/{path}", stamp)
             for place in self._allowed
@@ -58,7 +58,7 @@ class AllowedWrites:
 def refused_write(execution: Execution, seen: Collection[str], workspace: Workspace) -> str | None:
     """Where the command failed at a write that was refused, names the path and says what to do."""
     refusals = [line for line in _last_lines(execution) if _REFUSAL.search(line)]
-    # SQLite and torch.save name no file, so the probe has to.
+    # The errors of SQLite and torch.save name no file, so the paths that the probe saw are used.
     unnamed = sorted(seen) if any(not _PATH.search(line) for line in refusals) else []
     names = [*_paths_in(refusals), *unnamed]
     advice = (_advice(real_path(workspace.root / name), workspace) for name in names)
@@ -80,7 +80,7 @@ def limit_of_the_sandbox(execution: Execution, workspace: Workspace) -> str | No
 
 
 def _last_lines(execution: Execution) -> list[str]:
-    """Of a run that failed, the last first."""
+    """Returns the last lines that a failed run printed, in reverse order."""
     if execution.passed:
         return []
     lines = [*execution.stdout.splitlines()[-_LAST_LINES:], *execution.stderr.splitlines()[-_LAST_LINES:]]
@@ -108,7 +108,7 @@ def _advice(path: Path, workspace: Workspace) -> str | None:
 
 
 def without_copies_outside(results: ResultSet, written: Collection[str], rules: ReadingRules) -> ResultSet:
-    """A file outside the project that holds nothing but the value of another result is no result itself."""
+    """Drops the result of a file outside the project that only repeats the value of another result."""
     outside = {name for name in written if name.startswith(("/", "~/", "../"))} & results.values.keys()
     if rules.wanted or not outside:
         return results

@@ -9,7 +9,7 @@ from mlrepromutate.execution.trace import Trace
 
 
 def imported_packages(trace: Trace) -> dict[str, str]:
-    """By the name under which a package is installed, such as scikit-learn for `sklearn`."""
+    """Maps the installed name of each package, such as scikit-learn for `sklearn`, to its version."""
     installed = [info for folder in sorted(trace.site_folders) for info in Path(folder).glob("*.*-info")]
     unclaimed = {name for name in trace.imported if not name.startswith(("__editable__", "_distutils"))}
     versions = {}

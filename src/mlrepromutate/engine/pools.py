@@ -16,11 +16,11 @@ from mlrepromutate.model.text import some_of
 from mlrepromutate.results.compare import Expectation
 from mlrepromutate.workspace.opening import WorkspaceRequest, open_workspaces
 
-# Each worker costs a warm interpreter, and may cost a copy of the project, which more rarely pay back.
+# Each worker costs a warm interpreter, and may cost a copy of the project. More workers rarely pay off.
 _MOST_DEFAULT_JOBS = 16
 
 
-# What a copy takes on a usual disk.
+# Copying takes about this long on a usual disk.
 _SECONDS_PER_FILE, _SECONDS_PER_BYTE = 5e-5, 1e-9
 
 
@@ -29,7 +29,7 @@ class Pool(Protocol):
     seconds_per_copy: float
 
     def workers(self) -> Sequence[Worker]:
-        """At least one, in a lasting order."""
+        """Returns at least one worker, always in the same order."""
 
     def require(self, results: Expectation) -> None:
         """From here on, only workers on which the plain scenario has these results are used."""
@@ -43,7 +43,7 @@ class LocalPool:
         return self._workers
 
     def require(self, results: Expectation) -> None:
-        """They are all one machine."""
+        """Does nothing, since all local workers are on the machine that made the plain runs."""
 
 
 @contextmanager

@@ -31,7 +31,7 @@ class MarkedSite(NamedTuple):
     name: str
 
 
-# By file.
+# Maps each file to its sites.
 Sites = Mapping[str, tuple[MarkedSite, ...]]
 
 
@@ -73,7 +73,7 @@ NEVER = Reach(False, is_idle=True)
 
 
 def with_marks(scenario: Scenario, sites: Sites) -> Scenario:
-    """Its run logs which of the sites execute."""
+    """Returns a scenario whose run logs which of the sites execute."""
     return replace(scenario.with_parts(Marking(sites=tuple(sites.items()))), label="watched")
 
 
@@ -121,7 +121,7 @@ def _indent(line: bytes) -> int:
 
 
 def reach_from(sites: Sites, trace: Trace) -> dict[str, Reach]:
-    """By candidate id. A constant or a field counts when it is used, not when it is defined."""
+    """Maps candidate ids to their reach. A constant or a field counts when it is used, not when defined."""
     reach, unmarked = {}, {record.key for record in trace.all(Unmarked)}
     hits = defaultdict(set)
     for hit in trace.all(Hit):

@@ -1,4 +1,4 @@
-"""The one way from a scenario to a run. Workers, forks and clusters lie behind it."""
+"""Makes the run of each scenario, and hides whether a local worker, a fork or a cluster made it."""
 
 import os
 from collections import Counter, deque
@@ -30,7 +30,7 @@ _CHEAP_COPY_SECONDS = 1.0
 # Idle OpenMP threads spin by default, which slows the runs beside them many times over.
 _WAITING_QUIETLY = {"OMP_WAIT_POLICY": "PASSIVE"}
 
-# Hears of each run as it ends, with the index of its scenario.
+# This is called as each run ends, with the index of its scenario.
 OnRun = Callable[[int, Run], None]
 
 
@@ -66,7 +66,7 @@ class Runner:
     def __init__(self, job: Job, pool: Pool, progress: Progress) -> None:
         self.job, self.pool, self._progress = job, pool, progress
         self._most_per_host = _MOST_WORKERS
-        # The threads of a run that takes shortcuts. None leaves it those of the user's own run.
+        # The number of threads of a run that takes shortcuts. With None, it has as many as a plain run.
         self.thread_share: int | None = None
         # Whether files outside any sandbox were last written under an edit.
         self.has_left_mutant_outputs = False
@@ -85,7 +85,7 @@ class Runner:
 
     @property
     def has_costly_copies(self) -> bool:
-        """Then further workers are used only once it is known that they pay."""
+        """Whether a copy is so slow that further workers are used only once they are known to save time."""
         return self.pool.seconds_per_copy > _CHEAP_COPY_SECONDS and self.job.options.jobs is None
 
     def limit_to_what_pays(self, seconds_of_runs: float) -> None:
@@ -222,7 +222,7 @@ class Runner:
             except OutOfTime:
                 raise
             except BaseException:
-                # Or the error would wait for the other workers' runs to end.
+                # Without a stop, the error would have to wait for the other workers' runs to end.
                 self.job.stop.request()
                 raise
 

@@ -1,4 +1,4 @@
-"""Files from earlier runs that may answer in place of the code: caches, checkpoints and built stages."""
+"""Finds files of earlier runs that a command may load instead of computing: caches, checkpoints, stages."""
 
 import os
 import re
@@ -29,7 +29,7 @@ _MOST_SUSPECTS = 200
 def may_be_computed(root: Path, first: Run, last: Run) -> list[str]:
     """The files that git does not hold, and that an earlier run may have computed; the likeliest first.
 
-    `last` is the run on top of what `first` left. Names only choose what is worth a trial.
+    `last` started with the files that `first` left. Names only choose which files are worth a trial.
     """
     read = {path for path in last.trace.read if (root / path).is_file() or path in first.written}
     read = {path for path in read if _is_named_like_state(path) or not _INPUT.search(path)}
@@ -74,7 +74,7 @@ def left_for_the_next_run(root: Path, second: Run) -> list[str]:
         if name not in names_again and not is_a_trackers_file(path)
     }
     used = {path for path in (made & second.trace.read) | not_again if not is_tool_cache(path)}
-    # A data set that the first run fetched is no answer.
+    # A data set that the first run fetched is an input, and not a saved result.
     state = {path for path in used if _STATE.search(path) or not _INPUT.search(path)}
     present = {path for path in state if os.path.lexists(root / path)}
     return sorted(
@@ -88,7 +88,7 @@ def _first_new_folder(root: Path, path: str) -> str:
 
 
 def warn_of_saved_state(job: Job, command: str, run: Run) -> str | None:
-    """Gives the advice for candidates that moved nothing, where state is the likely reason."""
+    """Warns of saved state. Returns advice for candidates that moved nothing, if that is the likely cause."""
     advice = None
     if (tool := build_tool(command)) and _SKIPPED.search(run.execution.stdout + run.execution.stderr):
         job.warn(

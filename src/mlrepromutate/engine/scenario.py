@@ -48,17 +48,17 @@ class Scenario:
     # Names the run in the progress, and its files under --log-dir.
     label: str = field(default="baseline", compare=False)
 
-    # Whole files that stand in for the project's, such as those of another commit. Edits apply on top.
+    # Whole files that replace the project's, such as those of another commit. Edits apply on top.
     files: tuple[PlacedFile, ...] = ()
     edits: tuple[Edit, ...] = ()
     # Files that the run must not find, as in a fresh clone.
     absent: tuple[str, ...] = ()
-    # The command runs a second time, on top of what the first time left.
+    # The command runs a second time, and starts with the files that the first run left.
     is_repeated: bool = False
 
     # Environment variables, as sorted pairs of name and value.
     variables: tuple[tuple[str, str], ...] = ()
-    # None is the user's own PYTHONHASHSEED, or else one that is the same in all runs.
+    # None means the user's own PYTHONHASHSEED, or else a seed that is the same in all runs.
     hash_seed: int | None = None
     # The packages of an environment to build and run in.
     environment: Resolution | None = None
@@ -112,7 +112,7 @@ class Run:
     had_thread_share: bool = False
     # Why this run, whether it passed or not, says nothing about the scenario.
     obstacle: str | None = None
-    # By edited file, why the edit was not what ran.
+    # Maps each edited file whose edit did not run to the reason.
     bypassed: Mapping[str, str] = field(default_factory=dict)
     # A Python that ran the project's code in place of the scenario's environment.
     foreign_python: str | None = None
@@ -123,12 +123,12 @@ class Run:
 
     @property
     def failed(self) -> bool:
-        """In a way that the scenario could be the cause of."""
+        """Whether it failed in a way that the scenario could have caused, unlike a timeout or an obstacle."""
         return not (self.execution.passed or self.execution.timed_out or self.obstacle)
 
     @property
     def is_decisive(self) -> bool:
-        """No shortcut can be why it failed: neither a fork, nor its threads, nor a run beside it."""
+        """Whether no shortcut can explain a failure: it was not forked, had all threads, and ran alone."""
         return self.was_alone and not (self.is_forked or self.had_thread_share)
 
     def how_it_failed(self) -> str:

@@ -1,6 +1,6 @@
-"""The one search, for the changes that move a result: mutants, sources of variation, edits or packages.
+"""Searches for the changes that move a result: mutants, sources of variation, edits or packages.
 
-Each function is handed the experiment as a function, and asks it as seldom as it can.
+Each function gets the experiment as a callback, and calls it as seldom as it can.
 """
 
 from collections.abc import Callable, Iterable, Sequence

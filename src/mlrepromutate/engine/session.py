@@ -1,4 +1,4 @@
-"""One session stands under every question. It makes all the runs, and keeps what is known so far."""
+"""Every question uses a session, which makes all the runs and keeps what is known so far."""
 
 import threading
 from collections.abc import Callable, Iterable, Sequence
@@ -45,7 +45,7 @@ class Session:
         self.job = replace(job, emit=self.emit)
         self.root, self.options = job.root, job.options
         self.plain = plain or plain_scenario(job.options)
-        # In their order, and as often as they were given.
+        # The warnings are kept in order, with any repeats.
         self.warnings: list[str] = []
         # Builds the answer from what is known so far; see `offer`.
         self.offered: Callable[[], Answer] | None = None
@@ -55,7 +55,7 @@ class Session:
         self._targets: set[str] = set()
         self._opened_runner: Runner | None = None
         self._baselines: dict[Scenario, Baseline] = {}
-        # Those of the baselines whose noise is still to be shown by a run elsewhere.
+        # The searches of the baselines that still need a run elsewhere to find their noise.
         self._noise_searches: dict[Scenario, NoiseSearch] = {}
         self._runs: dict[Scenario, Run] = {}
         # The run that proved the shortcuts; None while there are none.
@@ -99,7 +99,7 @@ class Session:
         self.offered = so_far
 
     def offer_whole(self, so_far: Callable[[], Answer]) -> None:
-        """For a question that asks others. This is written in place of what those offer."""
+        """Offers the answer of a question that asks others, such as `audit`. It replaces their offers."""
         self._whole = so_far
 
     def answer_so_far(self) -> Answer:
@@ -134,7 +134,7 @@ class Session:
         return self.baseline_of(self.plain)
 
     def baseline_of(self, plain: Scenario) -> Baseline:
-        """For another run that a user could make, such as one in another environment."""
+        """Returns the baseline of another plain scenario, such as one in another environment."""
         self._first_look(plain)
         if search := self._noise_searches.pop(plain, None):
             self._baselines[plain] = search.baseline()
@@ -202,7 +202,7 @@ class Session:
         the control run that shortcuts need, so that they cost no run of their own.
         """
         baseline = self.baseline
-        # Of a repeated scenario, only the first time is like a plain run.
+        # If the scenario is repeated, only its first run is like a plain run.
         self._take_shortcuts(baseline, runs, watched, lambda run: agrees(baseline, run.earlier or run))
 
     def _take_shortcuts(
@@ -218,7 +218,7 @@ class Session:
     def watch(self, baseline: Baseline, *scenarios: Scenario) -> Run | None:
         """The run of the first scenario that leaves the baseline's results as they are.
 
-        The scenarios only watch, each less than the one before. None where even the last changes the run.
+        The scenarios only observe, each less than the one before. Returns None if all change the results.
         """
         for scenario in scenarios:
             run = self.run_one(scenario)
@@ -258,7 +258,7 @@ class Session:
     def run_unconfirmed(
         self, scenarios: Sequence[Scenario], on_run: OnRun | None = None, *, repeat: bool = False
     ) -> list[Run]:
-        """As `run`, for a caller that confirms failures itself: a shortcut may be why one failed."""
+        """Like `run`, but the caller must confirm each failure, since a shortcut may have caused it."""
         if repeat:
             return self._runner.run_all(scenarios, on_run, takes_shortcuts=True)
         indexes_of: dict[Scenario, list[int]] = {}
@@ -287,7 +287,7 @@ class Session:
         return self._runner.run_on_each_host(scenario)
 
     def give_up_shortcut(self, false_alarm: Run) -> None:
-        """`false_alarm` failed under a shortcut, and its scenario passed without."""
+        """Turns off the shortcut under which `false_alarm` failed, since its scenario passed without it."""
         if false_alarm.is_forked:
             self.emit(
                 Notice("Runs are cold from here on: a forked run failed, and a cold one passed.", "detail")

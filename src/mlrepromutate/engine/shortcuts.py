@@ -19,7 +19,7 @@ from mlrepromutate.model.events import Notice
 from mlrepromutate.sources.large_files import editable_part
 
 _LEAST_IMPORT_SECONDS = 0.1
-# Runs may wait for each other's results, however many workers there are.
+# Runs may depend on each other's results, so forks pay for this many however many workers there are.
 _RUNS_THAT_ALWAYS_PAY = 4
 _LITELLM = ("mlrepromutate.llm.offline_litellm", "")
 
@@ -88,7 +88,7 @@ def _control_runs(
 
 
 def _thread_share(runner: Runner, baseline: Baseline, runs: int) -> int | None:
-    """How many threads each of the runs gets that are made side by side. None leaves the user's own."""
+    """Returns the number of threads for each run that is made side by side, or None to keep the user's."""
     is_ours_to_set = not runner.job.options.scheduler and os.environ.keys().isdisjoint(THREAD_VARIABLES)
     # A control run says nothing about results that differ anyway.
     can_be_proven = not baseline.unstable
@@ -108,7 +108,7 @@ def _worth_preloading(
         raise CannotFork("the command is more than one Python or pytest process")
     if not (logged := trace.all(Preload)):
         raise CannotFork("the probe could not record the baseline's imports")
-    # The last list of the process that began first.
+    # Take the last list that the earliest process logged.
     preload = min(reversed(logged), key=lambda record: record.began)
     if baseline.shown.calls.count and any(call.is_own_eval for call in calls(command)):
         # `eval` loads LiteLLM only after it has read the suite, but no mutant can change how.

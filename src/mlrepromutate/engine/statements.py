@@ -1,4 +1,4 @@
-"""From a place that the probe logged to the statement in the project's file or notebook."""
+"""Finds the statement in the project's file or notebook for a place that the probe logged."""
 
 import ast
 import re
@@ -22,7 +22,7 @@ _LEAST_LIKENESS = 0.5
 @dataclass(frozen=True)
 class Statement:
     document: Document
-    # From the module in to the statement itself.
+    # The nodes from the module down to the statement itself.
     nesting: tuple[ast.AST, ...]
     # The lines that the probe did not count, since IPython drops a cell's first blank ones.
     skipped_lines: int = 0
@@ -39,7 +39,7 @@ class Statement:
 
     @property
     def code(self) -> str:
-        """Of a compound statement, its head."""
+        """The source text of the statement. For a compound statement, it is only the head."""
         start, end = self.span(self.node)
         body = getattr(self.node, "body", None)
         return self.document.text[start : self.span(body[0])[0] if body else end].strip()
@@ -54,7 +54,7 @@ class Statement:
         return self.document.text[slice(*self.span(node))]
 
     def expressions(self) -> Iterator[ast.expr]:
-        """Its own, without those of the statements inside it; outer ones first."""
+        """Yields its expressions, outer ones first, without those of the statements inside it."""
         for child in ast.iter_child_nodes(self.node):
             if not isinstance(child, ast.stmt | ast.ExceptHandler | ast.match_case):
                 yield from (node for node in ast.walk(child) if isinstance(node, ast.expr))
@@ -66,7 +66,7 @@ class Statement:
 
     @property
     def function(self) -> ast.FunctionDef | ast.AsyncFunctionDef | None:
-        """The innermost one around it."""
+        """The innermost function around the statement."""
         return next((outer for outer in reversed(self.nesting[:-1]) if isinstance(outer, FUNCTIONS)), None)
 
     def outside_loops(self) -> "Statement":
@@ -80,7 +80,7 @@ class Statement:
         return Statement(self.document, self.nesting[:depth])
 
     def earlier(self) -> Iterator["Statement"]:
-        """Those that stand before it in its block and in the blocks around it, the nearest first."""
+        """Yields the statements before it in its block and in the blocks around it, the nearest first."""
         for depth in range(len(self.nesting) - 1, 0, -1):
             inner = self.nesting[depth]
             for _, block in ast.iter_fields(self.nesting[depth - 1]):
@@ -90,7 +90,7 @@ class Statement:
 
 
 class Statements:
-    """Those of the files and cells that a run executed."""
+    """The statements of the files and cells that a run executed."""
 
     def __init__(self, project: Project, trace: Trace) -> None:
         self._project, self._trace = project, trace
@@ -114,7 +114,7 @@ class Statements:
 
     @cached_property
     def _executions(self) -> dict[ast.stmt, int]:
-        """At least so many, for the statements that the trace has values of."""
+        """A lower bound on how often each statement ran, for those whose values are in the trace."""
         counts = Counter((value.file, value.line, value.key) for value in self._trace.all(StatementValue))
         by_place = {(file, line): count for (file, line, _), count in counts.items()}
         return {one.node: count for place, count in by_place.items() if (one := self.at(place))}

@@ -1,4 +1,4 @@
-"""The one trace: digests of the values of the project's statements, and where two runs differ in them."""
+"""Holds digests of the values of the project's statements, and finds where two runs differ in them."""
 
 from collections import defaultdict
 from typing import Literal
@@ -75,7 +75,7 @@ def draws(run: Run, generator: str) -> dict[Place, Draw]:
 
 
 def unseeded_draws(held: Run, varied: Run, generator: str) -> list[Draw]:
-    """Once the project has seeded a generator, its state is the same in both runs."""
+    """Returns the draws whose state differs between the runs. A seeded generator's state does not."""
     states = {(draw.generator, draw.stack[0], draw.state_after) for draw in varied.trace.all(Draw)}
     return [
         draw
@@ -96,7 +96,7 @@ def differing_statements(one: list[StatementValue], other: list[StatementValue])
 
 
 def _digests(values: list[StatementValue]) -> dict[tuple[str, str, int], set[int]]:
-    """Sets, since several processes may run a statement, in any order."""
+    """Collects the digests in sets, since several processes may run a statement, in any order."""
     digests = defaultdict(set)
     for value in values:
         digests[value.file, value.key, value.execution].add(value.digest)

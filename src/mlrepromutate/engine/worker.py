@@ -132,7 +132,7 @@ class LocalWorker:
         before: Stamps,
         may_grow: Collection[str],
     ) -> Run:
-        """Of the files in `may_grow`, only what the run adds is read."""
+        """Runs the command once. From the files in `may_grow`, it reads only what the run adds."""
         root, began = self.workspace.run_folder, self._hook.prepare(scenario, [file.path for file in files])
         earlier = files_before(root, may_grow)
 
@@ -157,7 +157,7 @@ class LocalWorker:
         self._hook.store_bytecode()
         refused = refused_write(execution, trace.outside_writes, self.workspace)
         if refused:
-            # The traceback would look like a fault of the project's, and the obstacle says all.
+            # The traceback would look like a bug in the project, and the obstacle already explains it.
             execution = structs.replace(execution, stderr=execution.stderr.rstrip().rpartition("\n")[2])
         trace = replace(trace, outside_writes=allowed.written(trace.outside_writes))
         self.workspace.note_run(trace.read | trace.executed, written)
@@ -274,7 +274,7 @@ def _can_fork_from(warm: Scenario, scenario: Scenario) -> bool:
 
 
 def _compared(run: Run, scenario: Scenario) -> Run:
-    """A run that misses what is expected fails, with the exit status of `guard check`."""
+    """Fails a run whose results are not the expected ones, with the exit status of `guard check`."""
     if scenario.expected is None or not run.passed:
         return run
     moved = scenario.expected.changes(scenario.expected.aligned(run.results))

@@ -1,4 +1,4 @@
-"""Keeps the process, and those that it starts, inside the sandbox and within the hook's reach."""
+"""Keeps the process and its children inside the sandbox, and makes the children load the probe."""
 
 from __future__ import annotations
 
@@ -59,7 +59,7 @@ def _adapt_subprocess(context: Context, subprocess: Any) -> None:
 
 
 def _note_child(context: Context, arguments: Any) -> None:
-    """Logs a child in which project code could run out of sight."""
+    """Logs a child in which project code could run without the probe."""
     words = _words(arguments)
     if not _program(words).startswith("python"):
         if _program(words) not in _HARMLESS:

@@ -14,7 +14,7 @@ from .context import Context
 
 _FUTURE_FLAGS = 0x1FE0000
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
-# Compilers such as numba cannot take added code, and others go back to the source and would not run it.
+# Compilers such as numba cannot take added code, and others reread the source and would not run it.
 _COMPILING_DECORATOR = re.compile(
     r"'(\w*jit\w*|\w*vectorize|stencil|cfunc|overload_?\w+|script|function|kernel)'"
 )

@@ -24,7 +24,7 @@ def inside(path: str, folder: str) -> str | None:
 class Context:
     def __init__(self, folder: str) -> None:
         self.folder = folder
-        # By audit event, and by the name of a module, what to call.
+        # The functions to call for each audit event, and after the import of each module.
         self.handlers: dict[str, list[Callable[..., object]]] = {}
         self.adapters: dict[str, list[Callable[[Any], None]]] = {}
         # Whether a file is to be rewritten in memory, and the function that changes its syntax tree.
@@ -58,13 +58,13 @@ class Context:
             try:  # noqa: SIM105 (contextlib may not be loaded)
                 adapt(sys.modules[name])
             except AttributeError:
-                pass  # A namesake, or a version of the library that is built otherwise.
+                pass  # It is another module of that name, or a version that is built otherwise.
 
     def rewrites(self, path: str) -> bool:
         return any(applies(path) for applies, _ in self.rewriters)
 
     def log(self, *record: object) -> None:
-        """Each record once."""
+        """Writes the record, unless this process has logged it before."""
         if record not in self.logged:
             self.logged.add(record)
             self.write(*record)

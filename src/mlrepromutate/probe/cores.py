@@ -1,4 +1,4 @@
-"""Has the program count so many cores, as it would on another machine."""
+"""Makes the program see a given number of cores, as it would on another machine."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Notices, by its state, that a global generator was drawn from."""
+"""Notices a draw from a global generator by the change in its state."""
 
 from __future__ import annotations
 
@@ -61,6 +61,6 @@ class DrawWatcher:
         self._project.context.after_import(library.generators.module, watch)
 
     def _overlook_new_states(self) -> None:
-        """A new process or task seeds the generators afresh, which is no draw of the project's."""
+        """Takes the new states as given, since the reseeding for a new process or task is not a draw."""
         for generator in self._watched.values():
             generator.last_state = generator.get_state()

@@ -19,7 +19,7 @@ def watch_dropout(project: Places, torch: Any) -> None:
             if ("dropout", has_gradients) not in context.logged:
                 context.log("dropout", has_gradients)
                 _log_the_models_caller(project, has_gradients)
-        # Looked up at each call, since torch.fx puts its own in that place while it traces.
+        # Looked up at each call, since torch.fx replaces this method while it traces.
         return torch.nn.Module.__call__(layer, *arguments, **named)
 
     def backward(original: Any, /, *arguments: Any, **named: Any) -> Any:
@@ -37,7 +37,7 @@ def compiling_test(torch: Any) -> Callable[[], bool]:
 
 
 def _log_the_models_caller(project: Places, has_gradients: bool) -> None:
-    """That is the line which called the whole model. The model's names there are logged too."""
+    """Logs the line that called the whole model, and the names that the model has there."""
     frames = list(frames_from(sys._getframe(1)))
     module_calls = [index for index, frame in enumerate(frames) if frame.f_code.co_name == "_call_impl"]
     if not module_calls:

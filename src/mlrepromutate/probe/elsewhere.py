@@ -1,6 +1,6 @@
-"""Runs the program as on another day, host and account, and on a far slower and hungrier machine.
+"""Runs the program as if on another day, host and account, and using far more time and memory.
 
-What moves then says nothing of what the program computed; see results/noise.py.
+A value that moves then is noise, and not something that the program computed; see results/noise.py.
 """
 
 from __future__ import annotations
@@ -25,7 +25,7 @@ _DAY = 86_400
 _SHIFT = 523 * _DAY + 5 * 3600
 # Even a duration of no time at all, printed in days, has to move.
 _JUMP = 2 * _DAY + 3723
-# By the function that turns a moment into parts or text, the place of its argument for the moment.
+# Maps each function that turns a time into parts or text to the position of its argument for the time.
 _CONVERTERS = {"localtime": 0, "gmtime": 0, "ctime": 0, "asctime": 0, "strftime": 1}
 
 
@@ -85,7 +85,7 @@ class _Clock:
         return is_for_all or _is_the_projects(self._context, frame)
 
     def _advance(self, frame: Any) -> None:
-        """Each reading takes long. One in a loop takes ever less, or the date would leave the calendar."""
+        """Moves the clock far ahead at each reading. In a loop the steps shrink, or dates would overflow."""
         place = frame.f_code.co_filename, frame.f_code.co_firstlineno, frame.f_lasti
         count = self._readings[place] = self._readings.get(place, 0) + 1
         self._ahead += _JUMP / count
@@ -149,7 +149,7 @@ class _Clock:
 
 
 def _change_host_and_user(context: Context) -> None:
-    """For the project's own code. Libraries connect to the host, and keep caches under the user's name."""
+    """Changes them only for the project's code, since libraries connect to the host and cache by user."""
 
     def change(module: Any, name: str, other: Callable[[Any], Any]) -> None:
         original = getattr(module, name)
@@ -203,7 +203,7 @@ def _change_memory(context: Context) -> None:
 
 
 def _teach_yaml(yaml: Any) -> None:
-    """It looks a value's type up, and not its base classes."""
+    """Registers the stretched types with PyYAML, which looks up a value's exact type and not its bases."""
     for representer in (yaml.representer.SafeRepresenter, yaml.representer.Representer):
         for plain, subclass in SUBCLASSES.items():
             if plain in representer.yaml_representers:

@@ -68,7 +68,10 @@ def enter_again(folder: str) -> None:
 
 
 def _leave_the_shared_namespace() -> None:
-    """Whoever may mount needs no user namespace, and so keeps the right to other users' files."""
+    """Enters a new mount namespace, and a new user namespace only if the process may not mount.
+
+    Without a user namespace, the process keeps its rights to other users' files.
+    """
     user, group = os.geteuid(), os.getegid()
     if _libc.unshare(_CLONE_NEWNS) != 0:
         _call("unshare", _CLONE_NEWUSER | _CLONE_NEWNS)
@@ -110,7 +113,7 @@ def _enter_overlays(plan: dict[str, Any], folder: str) -> None:
             if kind == "overlay" and os.path.exists(path):
                 _place("read-only", target, [path], work)
         if path == "/":
-            # Or a folder that holds the stage would bring a copy of it along.
+            # Otherwise, binding a folder that holds the stage would also bind a copy of the stage.
             _mount(None, stage, None, _MS_UNBINDABLE)
     _mount(None, stage, None, _MS_PRIVATE)
     os.chdir(stage)

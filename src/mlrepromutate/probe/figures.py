@@ -45,7 +45,7 @@ class _Figures:
         atexit.register(keep_open_figures)
 
     def _keep(self, figure: Any) -> bool:
-        """Whether the figure has data. One that is saved and then shown is kept once."""
+        """Saves the figure's data, and returns whether it has any. Unchanged data is saved only once."""
         numpy, folder = sys.modules["numpy"], self._context.settings["figures"]
         try:
             arrays = {name: numpy.ma.filled(numpy.ma.asarray(data, float), 0) for name, data in _data(figure)}
@@ -63,7 +63,7 @@ class _Figures:
 
 
 def _data(figure: Any) -> Iterator[tuple[str, Any]]:
-    """Named by their order, since titles and labels are no results, and may hold some."""
+    """Yields the arrays, named by their order, since titles and labels may contain results that move."""
     panels = [axes for axes in figure.axes if axes.get_label() != "<colorbar>"]
     for number, axes in enumerate(panels, 1):
         panel = f"panel {number} " if len(panels) > 1 else ""

@@ -1,4 +1,4 @@
-"""A fork server. It is the user's own command, held just before its main script or module starts.
+"""A fork server. It is the user's own command, paused just before its main script or module starts.
 
 Each fork returns from `serve` into Python's ordinary start-up, so arguments, `__main__`, exit handlers and
 the exit status are those of a cold run.

@@ -30,7 +30,7 @@ _SEED_PARAMETERS = ("seed", "rng", "random_state", "random_seed")
 class HeldEntropy:
     def __init__(self, holder: Holder) -> None:
         self._holder, self._real_urandom = holder, os.urandom
-        # By library, the function that seeds its global generator, and those that the project has seeded.
+        # Each library's function that seeds its global generator, and the libraries that the project seeded.
         self._seed_functions: dict[str, Any] = {}
         self._seeded: set[str] = set()
         # By library, its entry and the module that has the global generator.
@@ -60,7 +60,7 @@ class HeldEntropy:
         return self._bytes(key, size, own_frame.f_code.co_name)
 
     def seed_for(self, library: str) -> int:
-        """For a generator that the library would seed in compiled code, out of the reach of `urandom`."""
+        """Returns a seed for a generator that the library would seed in compiled code, without `urandom`."""
         return int.from_bytes(self.urandom(4, library), "big")
 
     def hold_global_generator(self, library: str, generators: Generators) -> None:
@@ -88,7 +88,7 @@ class HeldEntropy:
 
     @contextmanager
     def as_in_a_worker(self) -> Iterator[None]:
-        """A task that runs in place gets a worker's numbers, so that the count of cores is not blamed."""
+        """Gives a task in this process a worker's numbers, so that the count of cores is not blamed."""
         unseeded = {name: found for name, found in self._globals.items() if name not in self._seeded}
         states = {
             name: generators.get_global_state(module) for name, (generators, module) in unseeded.items()
@@ -136,7 +136,7 @@ class HeldEntropy:
         return found
 
     def _bytes(self, key: tuple[Any, ...], size: int, user: str = "") -> bytes:
-        """They depend on the function that uses them and not on its line, so an edit elsewhere keeps them."""
+        """Returns bytes that depend on the using function and not its line, so other edits keep them."""
         holder, stream = self._holder, (key[0], user)
         turn = holder.lineage.count(stream)
         identity = stream, turn, holder.lineage.name, holder.settings["held_value"], holder.variant(key)

@@ -21,13 +21,13 @@ _CLOCK_NAMES = {
     *_TIMERS, *(f"{name}_ns" for name in _TIMERS), "default_timer", "now", "utcnow", "today", "sleep",
     "localtime", "gmtime", "strftime",
 }  # fmt: skip
-# And a little more, so that minutes, seconds and their fractions differ too.
+# This is a little more than a day and an hour, so that minutes, seconds and their fractions differ too.
 _A_DAY_AND_AN_HOUR = 90_061 + 317 / 1024
 _ITERATING = {
     "list", "tuple", "enumerate", "zip", "iter", "map", "filter", "fromkeys", "join", "extend", "product",
     "combinations", "permutations", "islice", "chain",
 }  # fmt: skip
-# The order decides between equals, which only a key can make.
+# For these, the order decides between ties, which arise only with a `key` argument.
 _CHOOSING = {"max", "min", "sorted"}
 _NEVER_SETS = (
     ast.List,
@@ -121,7 +121,7 @@ def _called_name(node: Any) -> str | None:
 
 
 class _Clock:
-    """It moves with each reading, and with sleep. Varied, it shows another day and runs twice as fast."""
+    """A clock that moves with each reading and sleep. Varied, it shows another day and runs twice as fast."""
 
     def __init__(self, holder: Holder) -> None:
         self._holder = holder
@@ -129,7 +129,7 @@ class _Clock:
         self._elapsed: dict[str, float] = {}
 
     def in_place_of(self, function: Any) -> Any:
-        """Any function that is no clock is given back as it is."""
+        """Returns the held version of a clock's function, and any other function as it is."""
         name, owner = getattr(function, "__name__", ""), getattr(function, "__self__", None)
         is_date = isinstance(owner, type) and issubclass(owner, datetime.date)
         if not (is_date or owner is time) or name not in _CLOCK_NAMES:
@@ -162,7 +162,10 @@ class _Clock:
 
 
 def _head_start(name: str) -> float:
-    """Seeds from the clock are to differ: interpreters start minutes apart, their forks and tasks moments."""
+    """Returns an offset for this process or task, so that seeds from the clock still differ.
+
+    Interpreters seem to start minutes apart, and their forks and tasks a fraction of a second apart.
+    """
     interpreter = name.partition("/")[0]
     return zlib.crc32(interpreter.encode()) % 900 + zlib.crc32(name.encode()) % 2**17 / 2**20
 

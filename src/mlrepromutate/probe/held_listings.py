@@ -1,6 +1,6 @@
 """Gives the entries of folders in sorted order, or in another.
 
-`glob`, `walk` and `iterdir` build on these two.
+It replaces `os.listdir` and `os.scandir`, on which `glob`, `walk` and `iterdir` build.
 """
 
 from __future__ import annotations
@@ -23,7 +23,7 @@ def install(holder: Holder) -> None:
 
 
 class _Listing:
-    """No function, since a class may keep `os.listdir` as an attribute, and must not bind it."""
+    """This is an object, since a function would become a method where a class keeps `os.listdir`."""
 
     __module__ = "os"
 

@@ -103,7 +103,7 @@ class _Recorder:
         return self._mentions is not None and self._mentions.search(text_of(path)) is not None
 
     def _caller_gives(self, frame: Any, parameter: str, position: int | None) -> bool:
-        """Whether the source of the call shows an argument for this parameter. In doubt it does not."""
+        """Whether the source of the call shows an argument for this parameter. In doubt, returns False."""
         caller = frame.f_back
         if caller is None or self._context.own(caller.f_code.co_filename) is None:
             return False

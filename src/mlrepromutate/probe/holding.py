@@ -65,7 +65,7 @@ class Holder(Places):
             self.context.write("use", key, stack, kind_of_worker(), os.getpid(), library, *seed_parameter)
 
     def in_order(self, ordered: list[Any], key: tuple[Any, ...]) -> list[Any]:
-        """The items as they are where the source is held, and in another order where it is varied."""
+        """Returns the items in their order if the source is held, and in another order if it is varied."""
         variant = self.variant(key)
         if variant == 0:
             return ordered

@@ -58,7 +58,7 @@ def install(context: Context, _settings: None) -> None:
 
 
 def _adapt_imports(context: Context) -> None:
-    """This is no finder, since pytest and Comet put theirs before all others."""
+    """Adapts modules as they load. A finder would not do, since pytest and Comet put theirs first."""
     bootstrap: Any = sys.modules["_frozen_importlib"]
     find_spec = bootstrap._find_spec
 
@@ -89,7 +89,7 @@ def _after_loading(spec: Any, adapters: list[Callable[[Any], None]]) -> None:
             try:  # noqa: SIM105 (contextlib may not be loaded)
                 adapt(module)
             except AttributeError:
-                pass  # A namesake, or a version of the library that is built otherwise.
+                pass  # It is another module of that name, or a version that is built otherwise.
 
     loader.exec_module = exec_module
 
@@ -122,7 +122,7 @@ def _bypass_bytecode(context: Context, is_uncached: Callable[[str], bool]) -> No
 
 
 def _hand_over_bytecode(context: Context) -> None:
-    """The tool stores it after the run. Otherwise every run would compile torch anew."""
+    """Keeps libraries' bytecode for the tool to store after the run, or each run would compile torch anew."""
     set_data = machinery.SourceFileLoader.set_data
 
     def set_data_twice(loader: Any, path: str, data: bytes, **mode: Any) -> None:

@@ -1,4 +1,4 @@
-"""Names each process and each task of a run, alike in every run.
+"""Gives each process and each task a name that is the same in every run.
 
 Held sources take their values from that name. So two processes get different random numbers, as they do in a
 plain run, and a task gets the same ones whichever worker takes it.
@@ -37,7 +37,7 @@ class Lineage:
 
     @property
     def name(self) -> str:
-        """That of the task which this thread is running, or else of the process."""
+        """The name of the task that this thread is running, or else that of the process."""
         return str(getattr(self._task, "name", self._process_name))
 
     def count(self, what: Any) -> int:

@@ -21,7 +21,7 @@ def install(_context: Context, _settings: None) -> None:
 
 
 class _Renaming:
-    """Not a function, which would become a method where an older pathlib keeps it in a class."""
+    """This is an object, since a function would become a method where an older pathlib keeps it."""
 
     def __init__(self, rename: Any) -> None:
         self.__wrapped__, self.__name__, self.__doc__ = rename, rename.__name__, rename.__doc__

@@ -41,7 +41,7 @@ class Places:
     def places(self, frame: Any) -> Iterator[tuple[str, int]]:
         """The project's lines on the stack, from this frame outwards, as far as this process ran them."""
         for one in frames_from(frame):
-            # A fork's stack goes on with the frames that its parent had.
+            # The rest of a fork's stack is the frames of its parent.
             if one.f_code.co_name == "_bootstrap" and one.f_globals["__name__"] == "multiprocessing.process":
                 return
             name = self.name_of(file_of(one))

@@ -64,7 +64,7 @@ class _PreloadRecorder:
         self._stopped = True
 
     def _log(self) -> None:
-        # `python -c` has no moment before its main at which it could be held.
+        # `python -c` has no moment before its main code at which it could be paused for forks.
         if not self._stopped and os.getpid() == self._pid and ("main",) in self._context.logged:
             self._logged_seconds = self._seconds
             self._context.write("preload", self._began, self._seconds, self._libraries())
@@ -98,7 +98,7 @@ class _PreloadRecorder:
 
 
 def _spec(module: object) -> Any:
-    """Without waking a lazy module."""
+    """Returns the module's spec without making a lazy module load."""
     try:
         return object.__getattribute__(module, "__spec__")
     except AttributeError:

@@ -1,6 +1,6 @@
 """Keeps the output of a distributed program's ranks apart, so that it comes in the same order in each run.
 
-The first rank writes as ever. What the others write is passed on, rank by rank, when their launcher ends.
+The first rank writes as usual. What the others write is passed on, rank by rank, when their launcher ends.
 """
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-"""Follows the seeds that arrive at generators, and shifts those that are still what they were.
+"""Follows the seeds that arrive at generators, and shifts those that no edit has changed.
 
 `spread` edits the seeds that it finds in files. This part reaches all others: a loop's counter, a positional
 argument, or a library's default.
@@ -60,7 +60,7 @@ class _Arrivals:
                 holder, owner = owner, getattr(owner, owner_name)
             watching = self._watching(getattr(owner, name), keyword, position)
         except AttributeError:
-            return  # A namesake, or a version of the library that is built otherwise.
+            return  # It is another module of that name, or a version that is built otherwise.
         try:
             setattr(owner, name, watching)
         except TypeError:

@@ -69,7 +69,7 @@ def start(folder: str) -> None:
 
 
 def _run_as_main(context: Context, path: str) -> None:
-    """Python compiles its main script itself, so to run another text is to run it from here and exit."""
+    """Runs the changed main script from here and exits, since Python would compile the original itself."""
     loader = machinery.SourceFileLoader("__main__", path)
     namespace = vars(sys.modules["__main__"])
     namespace.update(__file__=path, __cached__=None, __loader__=loader)

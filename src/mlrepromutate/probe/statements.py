@@ -1,6 +1,6 @@
 """Logs a digest of what the project's statements produce, and which of them draw from a global generator.
 
-Of each statement it takes the first three executions, and then ever fewer.
+It logs the first three executions of each statement, and then ever fewer.
 """
 
 from __future__ import annotations
@@ -60,7 +60,7 @@ def _unboxed(boxed: tuple[Any]) -> Any:
 
 
 class _Schedules(dict):  # type: ignore[type-arg]
-    """By statement, its schedule. A value `x` is rewritten as `schedules[key]()((x,))`.
+    """Maps each statement to its schedule. A value `x` is rewritten as `schedules[key]()((x,))`.
 
     Each call of a schedule gives the function for this execution: one that logs the value, or one that only
     hands it back. In the second case no Python code runs, so a hot loop stays nearly as fast as it was.
@@ -134,14 +134,14 @@ class _Tracer(OwnCode):
         return self._through(value, f"{statement.lineno}:{self._key(value)}")
 
     def _key(self, expression: Any) -> str:
-        """Made of the names in the expression, so it survives edits elsewhere and other Python versions."""
+        """Makes a key of the expression's names, so that it survives other edits and Python versions."""
         names = [getattr(node, "id", None) or getattr(node, "attr", "") for node in ast.walk(expression)]
         checksum = zlib.crc32(" ".join(sorted(filter(None, names))).encode())
         self._counts[checksum] = self._counts.get(checksum, 0) + 1
         return f"{checksum:x}.{self._counts[checksum]}"
 
     def _statement(self, place: Any, kind: str, value: Any) -> ast.stmt:
-        """An `if`, since a notebook would print the value of a bare expression."""
+        """Builds the statement as an `if`, since a notebook would print the value of a bare expression."""
         passed = self._through(ast.copy_location(value, place), f"{place.lineno}:{kind}")
         return ast.copy_location(ast.If(passed, [ast.Pass()], []), place)
 

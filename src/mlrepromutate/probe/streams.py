@@ -107,7 +107,7 @@ class _Follower:
     def _with_hidden_generator(
         self, library: str, parameter: SeedParameter, function: Any, /, *arguments: Any, **named: Any
     ) -> Any:
-        """The library keeps its generator to itself, so the seed stands for the state."""
+        """The library does not expose its generator, so the seed is logged in place of the state."""
         seed = named.get(parameter.keyword)
         if parameter.position is not None and parameter.position < len(arguments):
             seed = arguments[parameter.position]
@@ -151,7 +151,7 @@ class _Follower:
             followed.first_state, followed.is_copy = followed.get_state(), True
 
     def overlook_new_states(self) -> None:
-        """The probe itself has seeded the global generators, which is no draw."""
+        """Takes the new states as given, since the probe's own seeding is not a draw."""
         for followed in list(self._unused.values()):
             followed.first_state = followed.get_state()
 

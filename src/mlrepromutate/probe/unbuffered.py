@@ -1,4 +1,4 @@
-"""Has the files that a program logs to written line by line, so that a run can be read as it goes."""
+"""Makes a program write its log files line by line, so that they can be read while it runs."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ def install(_context: Context, _settings: object) -> None:
     buffered_open = io.open
 
     class Open:
-        """No function, since a class may keep `open` as an attribute, and must not bind it."""
+        """This is an object, since a function would become a method where a class keeps `open`."""
 
         __name__ = "open"
 

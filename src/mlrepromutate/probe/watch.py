@@ -37,7 +37,7 @@ def install(context: Context, _settings: None) -> None:
 
 
 def _log_vector_extensions(context: Context) -> None:
-    """Their names differ by NumPy's version, and only it can say which may be turned off."""
+    """Logs NumPy's vector extensions. Their names differ by version, so NumPy itself has to be asked."""
     core: Any = sys.modules.get("numpy._core._multiarray_umath") or sys.modules.get(
         "numpy.core._multiarray_umath"
     )
@@ -122,7 +122,7 @@ class _Watcher:
             self._context.log(kind, relative)
 
     def _relative(self, path: str) -> str | None:
-        """As the program spells it, so a file behind a link or in `../data` counts as the project's."""
+        """Resolves no links, so that a file behind a link or in `../data` counts as the project's."""
         absolute = os.path.abspath(path)
         relative = inside(absolute, self._context.root)
         if relative is None and path.startswith(".."):
