@@ -63,6 +63,17 @@ GIVEN_WITH = {
     "pooch.": CACHED_DOWNLOAD,
     ".eval()": "Net = torch.nn.Dropout",
     ".train(": "model = torch.nn.Dropout()",
+    "PurgedFolds": "PurgedFolds = KFold",
+    "make_blobs": "from sklearn.datasets import make_blobs",
+    "stratified=is_": "from sklearn.base import is_classifier\nFolds = types.SimpleNamespace",
+    "val_set": "val_set = data",
+    "MNIST(": "root, MNIST = '.', lambda root, train: data",
+    "trial.": "import optuna\ntrial = optuna.create_study().ask()",
+    "scaler.transform(rows)": "scaler.fit(X)",
+    "scale(": "from sklearn.preprocessing import scale\nverbose = None",
+    "SMOTE": "from imblearn.over_sampling import SMOTE",
+    "load()": "model, load = PCA(1), lambda: (pd.DataFrame(X_train), pd.DataFrame(X_test))",
+    'data["train"]': "model, data = PCA(1), {'train': X_train, 'test': X_test}",
 }
 # Loaders, splitters and scorers object only once they are used.
 USE = """
@@ -74,7 +85,15 @@ for made in list(globals().values()):
     elif isinstance(made, GridSearchCV | RandomForestClassifier):
         made.fit(X, y)
 """
-NOT_INSTALLED = ("tensorflow", "jax", "download_url", "MeanAveragePrecision", "rows.split(")
+NOT_INSTALLED = (
+    "tensorflow",
+    "SpatialDropout1D",
+    "skorch",
+    "jax",
+    "download_url",
+    "MeanAveragePrecision",
+    "rows.split(",
+)
 EXAMPLES = [
     pytest.param(name, example, id=f"{name}: {example.title}")
     for name, operator in all_operators().items()

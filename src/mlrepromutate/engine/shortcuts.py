@@ -112,7 +112,8 @@ def _worth_preloading(
     preload = min(reversed(logged), key=lambda record: record.began)
     if baseline.shown.calls.count and any(call.is_own_eval for call in calls(command)):
         # `eval` loads LiteLLM only after it has read the suite, but no mutant can change how.
-        return (*preload.modules, _LITELLM)
+        # Our module comes first, since it keeps LiteLLM from downloading anything as it is imported.
+        return (_LITELLM, *preload.modules)
     if len(trace.prefixes) > 1 or trace.isolated:
         raise CannotFork("the command starts other interpreters")
     if _loads_installed_copies(runner.job.root, targets, trace.copies):

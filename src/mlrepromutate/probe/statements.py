@@ -50,6 +50,9 @@ class _UnlessCompiling:
     def __getitem__(self, key: str) -> Any:
         return _never_due if self._is_compiling() else self._schedules[key]
 
+    # torch.compile takes a built-in name only if its value is a constant, or can be called.
+    __call__ = __getitem__
+
 
 def _never_due() -> Any:
     return _unboxed

@@ -31,6 +31,8 @@ class _Origin(NamedTuple):
 
     stack: tuple[tuple[str, int], ...]
     line_digest: int
+    # The lines inside libraries that led from there to the generator.
+    library_lines: tuple[tuple[str, int], ...] = ()
 
 
 class _Followed:
@@ -65,6 +67,8 @@ class _Follower:
         self._unused: dict[int, _Followed] = {}
         self._streams_of_line: dict[tuple[Any, ...], int] = {}
         self._sends = 0
+        # By library, state and stack: the lines inside libraries that led to the first such stream.
+        self._first_ways: dict[tuple[Any, ...], object] = {}
 
     def watch_library(self, name: str, _package: Any) -> None:
         library, after_import = entry(name), self._project.context.after_import
@@ -128,7 +132,8 @@ class _Follower:
         if self._streams_of_line[key] > _MOST_STREAMS_OF_A_LINE:
             return None
         line = linecache.getline(file_of(frames[0][1]), stack[0][1]) if frames else ""
-        return _Origin(stack, zlib.crc32(line.strip().encode(errors="replace")))
+        library_lines = _lines_between(caller, frames[0][1]) if frames else ()
+        return _Origin(stack, zlib.crc32(line.strip().encode(errors="replace")), library_lines)
 
     def on_send(self, send: Any, /, *arguments: Any) -> Any:
         self._sends += 1
@@ -166,8 +171,21 @@ class _Follower:
 
     def _log(self, stream: _Followed) -> None:
         state = blake2b(stream.first_state, digest_size=8).hexdigest()
+        stack, line_digest, library_lines = stream.origin
+        if self._first_ways.setdefault((stream.library, state, stack), library_lines) != library_lines:
+            # The library itself gives one seed to two generators, as Optuna's default sampler does.
+            return
         worker = loader_worker()
         in_loader = (worker.id, type(worker.dataset).__name__) if worker else (None, None)
         self._project.context.write(
-            "stream", stream.library, state, *stream.origin, stream.is_copy, os.getpid(), *in_loader
+            "stream", stream.library, state, stack, line_digest, stream.is_copy, os.getpid(), *in_loader
         )
+
+
+def _lines_between(inner: Any, outer: Any) -> tuple[tuple[str, int], ...]:
+    lines = []
+    while inner is not None and inner is not outer:
+        if "_mlrepromutate_probe" not in inner.f_code.co_filename:
+            lines.append((inner.f_code.co_filename, inner.f_lineno))
+        inner = inner.f_back
+    return tuple(lines)
