@@ -203,7 +203,7 @@ def test_a_mutant_that_workers_are_lost_on_gets_an_error(dask, project, monkeypa
     marker = project.elsewhere / "marker"
     project.write({"model.py": MODEL, "check.py": stalling_once(marker)})
     with ThreadPoolExecutor() as pool:
-        running = pool.submit(dask.run, project, "python check.py")
+        running = pool.submit(dask.run, project, "python check.py", allow_write=project.elsewhere)
         dask.kill(stalled(marker)[0])
     assert [(m.outcome, "lost" in m.reason) for m in running.result().mutations] == [("error", True)]
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import cached_property
+from types import TracebackType
 from typing import Self
 
 from msgspec import structs
@@ -64,11 +65,17 @@ class Session:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, error_type: object, *_: object) -> None:
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        if error is not None:
+            # A sandbox may know the error's cause, such as a full disk.
+            self._cleanup.__exit__(kind, error, traceback)
+            return
         with self._cleanup:
-            holding = [baseline for baseline in self._baselines.values() if baseline.failure is None]
-            if error_type is None and holding:
-                restore_outputs(self._runner, holding[0])
+            passing = [baseline for baseline in self._baselines.values() if baseline.failure is None]
+            if passing:
+                restore_outputs(self._runner, passing[0])
 
     def under(self, options: Options) -> "Session":
         """A session for runs that need other sandboxes. It has the listeners and the budget of this one."""

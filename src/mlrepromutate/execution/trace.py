@@ -1,6 +1,5 @@
 """What the probe logged during one run, in all of its Python processes."""
 
-from ast import literal_eval
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,6 +7,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
+
+from mlrepromutate.model.literals import literal_in
 
 
 class Record(msgspec.Struct, frozen=True, array_like=True):
@@ -82,7 +83,7 @@ def read_trace(log: Path) -> Trace:
     with log.open(errors="replace") as lines:
         for line in lines:
             try:
-                record = literal_eval(line)
+                record = literal_in(line)
             except (SyntaxError, ValueError):
                 record = ("blind",)  # A process was ended in the middle of a line.
             tag = record[0]

@@ -39,6 +39,7 @@ class HeldEntropy:
     def install(self) -> None:
         os.urandom = self.urandom
         self._holder.context.after_import("random", self._hold_random)
+        self._holder.context.after_import("ipykernel.zmqshell", self._begin_at_the_first_cell)
 
     def urandom(self, size: int, library: str = "") -> bytes:
         """Stands in for `os.urandom`. `library` names the caller where no frame on the stack does."""
@@ -101,6 +102,16 @@ class HeldEntropy:
                 if name not in self._seeded:
                     generators.set_global_state(module, states[name])
             sys.audit("mlrepromutate.reseeded")
+
+    def _begin_at_the_first_cell(self, zmqshell: Any) -> None:
+        """A starting kernel draws from the global generator, and not equally often each time."""
+
+        def run_cell(original: Any, shell: Any, /, *arguments: Any, **named: Any) -> Any:
+            if self._holder.lineage.count("cell") == 0:
+                self.begin_task()
+            return original(shell, *arguments, **named)
+
+        wrap(zmqshell.ZMQInteractiveShell, "run_cell", run_cell)
 
     def _seed_global_generator(self, library: str) -> None:
         self._seed_functions[library](int.from_bytes(self._bytes((library,), 4), "big"))

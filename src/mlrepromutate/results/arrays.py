@@ -1,6 +1,5 @@
 """NumPy's .npy and .npz formats, read without NumPy and without ever unpickling."""
 
-import ast
 import io
 import math
 import re
@@ -8,6 +7,7 @@ import struct
 import zipfile
 from collections.abc import Iterator
 
+from mlrepromutate.model.literals import literal_in
 from mlrepromutate.results.readings import LONGEST_SERIES, Reading, storable
 from mlrepromutate.results.series import condensed
 
@@ -32,7 +32,7 @@ def read_npy(content: bytes, label: str) -> Iterator[Reading]:
         raise ValueError("not an .npy file")
     header_start = 10 if content[6:7] == b"\x01" else 12
     start = header_start + int.from_bytes(content[8:header_start], "little")
-    header = ast.literal_eval(content[header_start : min(start, 10_000)].decode())
+    header = literal_in(content[header_start : min(start, 10_000)].decode())
     kind = re.fullmatch(r"([<>|])(\w\d)", str(header["descr"]))
     if kind is None or kind[2] not in _CODES:
         raise ValueError("not an array of numbers")

@@ -1,12 +1,12 @@
 """Results in printed output and in text files."""
 
-import ast
 import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 
+from mlrepromutate.model.literals import literal_in
 from mlrepromutate.results.line_shapes import KnownShapes, shapes_of
 from mlrepromutate.results.lines import read_sentence, tidy_label
 from mlrepromutate.results.logs import own_lines
@@ -146,7 +146,7 @@ def _read_literal(line: str) -> list[Reading]:
 def _python_literal(text: str) -> object:
     if "\\" in text:
         raise ValueError("an odd escape would make Python warn")
-    return ast.literal_eval(_NUMPY_SCALAR.sub("", text))
+    return literal_in(_NUMPY_SCALAR.sub("", text))
 
 
 def _read_word(line: str) -> list[Reading]:
