@@ -130,7 +130,7 @@ def run_baseline(runner: Runner, plain: Scenario) -> Baseline:
     if runner.size > 1 and not (runner.job.options.scheduler or runner.has_costly_copies):
         baseline = _side_by_side(runner, plain, first, second)
     else:
-        baseline = _one_after_the_other(runner, plain, first, second)
+        baseline = _one_after_the_other(runner, plain, runner.run(first), second)
     if baseline.failure is None:
         report_on_results(runner.job, plain.rules, baseline.shown.results)
         _limit_to_what_is_safe(runner, baseline)
@@ -198,8 +198,11 @@ def _side_by_side(runner: Runner, plain: Scenario, first: Scenario, second: Scen
         if not (baseline.shared_files or baseline.shown.trace.ports):
             return baseline
         # The two may have spoiled each other's results. A cache that is filled once is not written again.
-        return _one_after_the_other(runner, plain, first, second)
-    baseline = _one_after_the_other(runner, plain, first, second)
+        alone = runner.run(first)
+        if _has_passed(alone) and (alone.earlier or alone).results.values == pair[1].results.values:
+            return baseline_from(runner.job, plain, [alone, pair[1]])
+        return _one_after_the_other(runner, plain, alone, second)
+    baseline = _one_after_the_other(runner, plain, runner.run(first), second)
     if baseline.failure is None and not baseline.is_noisy:
         runner.limit(1, "the command failed when two of it ran side by side, and passes alone")
     if baseline.failure and any(map(_has_passed, pair)):
@@ -207,8 +210,8 @@ def _side_by_side(runner: Runner, plain: Scenario, first: Scenario, second: Scen
     return baseline
 
 
-def _one_after_the_other(runner: Runner, plain: Scenario, first: Scenario, second: Scenario) -> Baseline:
-    runs = [runner.run(first)]
+def _one_after_the_other(runner: Runner, plain: Scenario, first: Run, second: Scenario) -> Baseline:
+    runs = [first]
     if _has_passed(runs[0]):
         runs.append(runner.run(second))
     if all(map(_has_passed, runs)):
