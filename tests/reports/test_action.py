@@ -104,7 +104,7 @@ def test_it_installs_this_repository_and_shows_only_its_command(project):
     assert os.listdir(folder) == ["mlrepromutate"]
     project.env["PATH"] = f"{folder}{os.pathsep}{project.env['PATH']}"
     assert run_step(project, "run", command="python strict.py", min_score="1").returncode == 0
-    assert "<h1>" in project.shell("mlrepromutate report mlrepromutate-report.json --format html").stdout
+    assert "<h1 " in project.shell("mlrepromutate report mlrepromutate-report.json --format html").stdout
 
 
 @pytest.mark.heavy

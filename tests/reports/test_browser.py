@@ -177,7 +177,7 @@ def test_each_line_of_an_audit_leads_to_its_evidence(show):
     page = show(audit_of_everything(), viewport={"width": 1100, "height": 700})
     step = page.get_by_text("The one thing to do next").bounding_box()
     assert step["y"] < 600 and not listed(page)
-    for line in page.locator(".questions li").all():
+    for line in page.locator(".questions").first.locator("li").all():
         line.get_by_role("link", name="Evidence").click()
         section = page.locator(line.get_by_role("link").get_attribute("href"))
         assert line.locator("b").inner_text() in section.inner_text()

@@ -36,7 +36,8 @@ _RUNNER_LINE = re.compile(
     r"platform \w+ -- |(?:rootdir|plugins|cachedir|configfile|testpaths): |collecting \.\.\. |"
     r"collected \d+ item|created: \d+/|\d+ workers? \[|timeout: [\d.]+s|Using --random|hypothesis profile|"
     r"=* ?\d+ (?:passed|failed|skipped|xfailed|xpassed|deselected|warning).* in [\d.]+s|"
-    r"Ran \d+ tests? in |OK \(\w+=|\[NbConvertApp\]|\[Parallel\(n_jobs|Guard '.*' holds: "
+    r"Ran \d+ tests? in |OK \(\w+=|\[NbConvertApp\]|\[Parallel\(n_jobs|Guard '.*' holds: |"
+    r"\[[\d :,-]+\]\[HYDRA\] Launching "
 )
 _TEST_PROGRESS = re.compile(
     r"^(?:\[gw\d+\] .*|\S+\.py(?:::\S+)? (?:PASSED|SKIPPED.*|XFAIL.*|[.sxX]*(?= |$))?)"
