@@ -14,7 +14,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-import nbformat
 import numpy as np
 import pandas as pd
 
@@ -94,6 +93,9 @@ def write_project(case, root, seed):
         for number, line in enumerate(text.splitlines(), 1):
             planted += [(check, path, number) for check in MARK.findall(line)]
         if case.get("notebook"):
+            # Imported here, since only the heavy tests have it.
+            import nbformat
+
             cell = nbformat.v4.new_code_cell(MARK.sub("", text))
             nbformat.write(nbformat.v4.new_notebook(cells=[cell]), root / path)
         else:
