@@ -34,7 +34,13 @@ def sandbox_home() -> Iterator[Path]:
             if len(os.fsencode(home)) > _LONGEST_HOME:
                 with suppress(OSError):
                     (_SHORT_FOLDER / home.name).symlink_to(home)
-            yield home
+            try:
+                yield home
+            except shutil.Error as error:
+                # The copy of a folder gives its failures as text, without their error numbers.
+                if is_full(home):
+                    raise MLReproMutateError(no_room()) from error
+                raise
     except OSError as error:
         # A failed write names no file. One that does may be about another disk.
         files = [str(file) for file in (error.filename, error.filename2) if file]
