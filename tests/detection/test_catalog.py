@@ -53,3 +53,14 @@ def test_a_plain_project_does_not_pay_for_libcst(project):
         "import sys, mlrepromutate; print(len(mlrepromutate.detect('.').candidates), 'libcst' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], cwd=project.root, text=True) == "2 False\n"
+
+
+def test_naming_operators_loads_no_others():
+    script = (
+        "import sys; from mlrepromutate.operators.catalog import choose_operators as choose;"
+        "print(*(o.name for o in choose(['random-seed', 'data-split', 'random-seed'])),"
+        "'mlrepromutate.operators.dependency_pin' in sys.modules)"
+    )
+    assert (
+        subprocess.check_output([sys.executable, "-c", script], text=True) == "data-split random-seed False\n"
+    )

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from functools import cache
 from importlib import import_module
-from importlib.metadata import entry_points
 from pathlib import Path
 
 from mlrepromutate.model.errors import MLReproMutateError
@@ -25,6 +24,10 @@ def all_operators() -> dict[str, Operator]:
 
 
 def choose_operators(names: Sequence[str]) -> list[Operator]:
+    # Loading the others would take a tenth of a short search.
+    named = [operator for name in sorted(set(names)) if (operator := _in_its_own_module(name))]
+    if names and len(named) == len(set(names)):
+        return named
     known = all_operators()
     for name in names:
         if name not in known:
@@ -34,13 +37,29 @@ def choose_operators(names: Sequence[str]) -> list[Operator]:
     return [o for o in known.values() if o.name in names or not (names or o.opt_in)]
 
 
+@cache
+def _modules() -> list[str]:
+    return [module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)])]
+
+
+def _operator_in(module: str) -> Operator | None:
+    return getattr(import_module(f"{__package__}.{module}"), "OPERATOR", None)
+
+
 def _built_in() -> Iterator[Operator]:
-    for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
-        if operator := getattr(import_module(f"{__package__}.{module.name}"), "OPERATOR", None):
-            yield operator
+    return filter(None, map(_operator_in, _modules()))
+
+
+def _in_its_own_module(name: str) -> Operator | None:
+    module = name.replace("-", "_")
+    operator = _operator_in(module) if module in _modules() else None
+    return operator if operator and operator.name == name else None
 
 
 def _from_other_packages() -> Iterator[Operator]:
+    # Imported here, since a search with named operators has no need of it.
+    from importlib.metadata import entry_points
+
     for entry in entry_points(group=ENTRY_POINT_GROUP):
         try:
             operator = entry.load()

@@ -50,7 +50,7 @@ class Document:
     def offset_of(self, byte: int, line: int = 1) -> int:
         """The offset that lies so many UTF-8 bytes past the start of a line, as ast and tree-sitter count."""
         start = self.line_starts[line - 1]
-        if self.text.isascii():
+        if self.text.isascii() or (byte <= _BLOCK and self.text[start : start + byte].isascii()):
             return start + byte
         return bisect_right(self._utf8_starts, self._utf8_starts[start] + byte) - 1
 

@@ -3,6 +3,7 @@
 import ast
 from bisect import bisect_left
 from collections import defaultdict
+from functools import cache
 from pathlib import PurePosixPath
 
 from mlrepromutate.sources.python.nodes import Binding, Expr, Scope, Site
@@ -120,12 +121,17 @@ class Names:
         """The module beside or above the importer, or else the only one of that name."""
         if not (by_folder := self._modules.get(dotted)):
             return None
-        for folder in map(str, PurePosixPath(importer).parents):
+        for folder in _folders_above(importer):
             if folder in by_folder and by_folder[folder].path != importer:
                 return by_folder[folder]
         if len(by_folder) == 1 and self._packages.isdisjoint(by_folder):
             return next(iter(by_folder.values()))
         return by_folder.get("src")
+
+
+@cache
+def _folders_above(path: str) -> list[str]:
+    return [str(folder) for folder in PurePosixPath(path).parents]
 
 
 def _makes(called: Meaning) -> bool:
