@@ -24,7 +24,6 @@ import psutil
 import mlrepromutate
 from benchmarks.detection import ENVIRONMENT, OURS, published_tool
 from corpus.fetch import CACHE, Prepared, prepare
-from corpus.manifest import CASES
 from mlrepromutate.engine.job import Job
 from mlrepromutate.engine.reach import sites_of, with_marks
 from mlrepromutate.engine.scenario import Scenario
@@ -35,6 +34,10 @@ from mlrepromutate.model.text import count_of
 from mlrepromutate.mutation.selection import select
 
 SHARED_OPERATORS = ("random-seed", "data-split", "cv-fold-count")
+COMPARED_CASES = (
+    "rrcf", "forestci-tests", "hmmlearn-example", "hdbscan-tests", "imbalanced-learn", "mapie-quick-start",
+    "mapie-tests",
+)  # fmt: skip
 SKLEARN_SCRIPT = """\
 import pandas as pd
 from sklearn.datasets import load_iris
@@ -96,7 +99,8 @@ def warmed(case):
 
 def against_published(name, scratch):
     case, theirs, chosen = warmed(prepare(name)), [], {}
-    operators = [operator for operator in SHARED_OPERATORS if name != "rrcf" or operator == "random-seed"]
+    # In the other cases, the published tool finds only seeds.
+    operators = SHARED_OPERATORS if name.startswith(("imbalanced-learn", "mapie")) else ("random-seed",)
     candidates = mlrepromutate.detect(case.root, operator=operators).candidates
     for operator in operators:
         theirs.append(timed(case, scratch, published_tool(), "--operator", operator))
@@ -260,7 +264,7 @@ def row(case, against, theirs, ours, result=None):
 
 
 ROWS = {
-    **{name: partial(against_published, name) for name in list(CASES)[:4]},
+    **{name: partial(against_published, name) for name in COMPARED_CASES},
     "all-execute": all_execute,
     "spread-lines": spread_of_a_long_log,
     "spread-files": spread_beside_data,

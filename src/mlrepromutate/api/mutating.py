@@ -5,21 +5,20 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mlrepromutate.api.opening import OpenedProject
 from mlrepromutate.engine.configuration import check_for_run
 from mlrepromutate.execution.background import in_background
+from mlrepromutate.execution.command import is_guard_check
 from mlrepromutate.execution.stopping import Stop
 from mlrepromutate.model.candidates import Detection, Mutant
 from mlrepromutate.model.events import Listener, Notice
 from mlrepromutate.model.report import Report
+from mlrepromutate.model.selection import Selection
 from mlrepromutate.reports.storage import check_output, write_json
 from mlrepromutate.sources.secrets import find_secrets
 from mlrepromutate.workspace.in_place import claimed
-
-if TYPE_CHECKING:
-    from mlrepromutate.mutation.selection import Selection
 
 
 def detect_candidates(opened: OpenedProject[Any]) -> tuple[Detection, tuple[Mutant, ...]]:
@@ -43,7 +42,7 @@ def run_mutants(opened: OpenedProject[Any], listener: Listener) -> Report:
         return _run_selected(opened, listener, selected)
 
 
-def _select(opened: OpenedProject[Any]) -> "Selection":
+def _select(opened: OpenedProject[Any]) -> Selection:
     from mlrepromutate.mutation.selection import select
 
     selection = select(opened.root, opened.options)
@@ -53,13 +52,11 @@ def _select(opened: OpenedProject[Any]) -> "Selection":
 
 
 def _run_selected(
-    opened: OpenedProject[Any], listener: Listener, selected: Callable[[Stop], "Selection"]
+    opened: OpenedProject[Any], listener: Listener, selected: Callable[[Stop], Selection]
 ) -> Report:
-    """While the candidates are searched, this loads the engine and opens the sandboxes."""
+    """While the candidates are searched, this loads the engine and begins the plain runs."""
     from mlrepromutate.api.asking import ask
     from mlrepromutate.engine.session import Session
-    from mlrepromutate.guard.checking import in_place_of_the_check
-    from mlrepromutate.mutation.phases import mutate
 
     seed_noise = {}
     if opened.options.spread:
@@ -68,8 +65,15 @@ def _run_selected(
         seed_noise = load_seed_noise(Path(opened.options.spread))
 
     def question(session: Session) -> Report:
-        session.open_ahead()
-        return mutate(session, selected(session.job.stop), seed_noise)
+        with session.head_start():
+            from mlrepromutate.mutation.phases import mutate
 
-    options, plain = in_place_of_the_check(opened.root, opened.options) or (opened.options, None)
+            selection = selected(session.job.stop)
+        return mutate(session, selection, seed_noise)
+
+    options, plain = opened.options, None
+    if is_guard_check(options.command or ""):
+        from mlrepromutate.guard.checking import in_place_of_the_check
+
+        options, plain = in_place_of_the_check(opened.root, options) or (options, None)
     return ask(replace(opened, options=options), listener, question, empty=None, plain=plain)

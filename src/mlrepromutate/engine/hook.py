@@ -6,7 +6,7 @@ import re
 import shlex
 import shutil
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -14,11 +14,13 @@ from pathlib import Path
 from msgspec import json, structs, to_builtins
 
 from mlrepromutate.engine.machines import USUAL_HASH_SEED
+from mlrepromutate.engine.preloading import Preload, libraries_in
 from mlrepromutate.engine.scenario import Scenario
 from mlrepromutate.execution.command import NO_VERDICT_VARIABLE
+from mlrepromutate.execution.forks import Modules
 from mlrepromutate.execution.model_calls import TERMS_VARIABLE, Calls, CallTerms, logged_calls
 from mlrepromutate.execution.shell import with_first_entry, with_paths_moved
-from mlrepromutate.execution.trace import Trace, read_trace
+from mlrepromutate.execution.trace import Trace, logged_so_far, read_trace
 from mlrepromutate.model.candidates import Edit
 from mlrepromutate.model.options import Options
 from mlrepromutate.model.text import one_line
@@ -30,6 +32,8 @@ from mlrepromutate.workspace.scratch import remove, short_path_to
 # In an edit, this stands for the Python string of a folder, in which code can leave markers without the
 # probe.
 MARKER_FOLDER = "__mlrepromutate_markers__"
+# Among the targets, this stands for all files of the project, until it is known which will be edited.
+ANY_FILE = "*"
 _PROBE = Path(__file__).parent.parent / "probe"
 _SCRIPT_NAME = re.compile(r"(?i)(^|/)((gnu)?makefile|justfile|[^/]*\.(sh|bash|mk|sbatch|slurm))$")
 _SHIM = """\
@@ -59,6 +63,8 @@ class Hook:
         self._call_terms, self._call_log = self._folder / "call-terms", self._folder / "calls"
         self._max_calls, self._allows_uploads = options.max_calls, options.allow_upload
         self.figures = self._folder / "figure-data"
+        # The folders to which the variables and the command of a run lead.
+        self.own_folders = (str(self._folder), str(self._temporary))
 
     def install(self) -> None:
         self._folder.mkdir()
@@ -68,9 +74,7 @@ class Hook:
         if self._scripts_set_search_path():
             self._write_shims()
 
-    def prepare(
-        self, scenario: Scenario, edited: Collection[str], preload: Sequence[tuple[str, str]] = ()
-    ) -> float:
+    def prepare(self, scenario: Scenario, edited: Collection[str]) -> float:
         """Sets the next run up, and gives the time at which it begins."""
         parts = {part.module: to_builtins(part, builtin_types=[bytes]) for part in scenario.parts}
         containment = self._workspace.containment
@@ -86,7 +90,6 @@ class Hook:
             "targets": sorted({*self._targets, *edited}),
             "edited": sorted(edited),
             "parts": dict.fromkeys(probe_parts(self._allows_uploads)) | parts,
-            "preload": tuple(preload),
         }
         # Version 4 is read by every Python 3 that the probe runs on, and needs no import there.
         (self._folder / "settings").write_bytes(marshal.dumps(settings, 4))
@@ -106,6 +109,10 @@ class Hook:
     def trace(self) -> Trace:
         markers = frozenset(marker.name for marker in self._markers.glob("*"))
         return replace(read_trace(self._log), markers=markers)
+
+    def listed_libraries(self) -> Modules:
+        """Those that the run which is under way has imported so far."""
+        return libraries_in(logged_so_far(self._log, Preload))[0]
 
     def store_bytecode(self) -> None:
         store_bytecode(self._folder / "bytecode")

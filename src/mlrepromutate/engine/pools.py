@@ -9,6 +9,7 @@ from typing import Protocol
 
 from mlrepromutate.engine.hook import copy_probe_to
 from mlrepromutate.engine.job import Job
+from mlrepromutate.engine.scenario import Scenario
 from mlrepromutate.engine.worker import LocalWorker, Worker
 from mlrepromutate.execution.platform import usable_cores
 from mlrepromutate.model.events import Notice
@@ -16,7 +17,7 @@ from mlrepromutate.model.text import some_of
 from mlrepromutate.results.compare import Expectation
 from mlrepromutate.workspace.opening import WorkspaceRequest, open_workspaces
 
-# Each worker costs a warm interpreter, and may cost a copy of the project. More workers rarely pay off.
+# Each worker may cost a warm interpreter and a copy of the project. More workers rarely pay off.
 _MOST_DEFAULT_JOBS = 16
 
 
@@ -34,16 +35,26 @@ class Pool(Protocol):
     def require(self, results: Expectation) -> None:
         """From here on, only workers on which the plain scenario has these results are used."""
 
+    def preload_ahead(self, scenario: Scenario) -> None:
+        """Imports for forks of the scenario what the plain runs have imported so far. Raises CannotFork."""
+
 
 class LocalPool:
-    def __init__(self, workers: Sequence[LocalWorker], seconds_per_copy: float) -> None:
-        self._workers, self.seconds_per_copy = workers, seconds_per_copy
+    def __init__(
+        self, workers: Sequence[LocalWorker], seconds_per_copy: float, shared: LocalWorker | None
+    ) -> None:
+        self._workers, self.seconds_per_copy, self._shared = workers, seconds_per_copy, shared
 
     def workers(self) -> Sequence[LocalWorker]:
         return self._workers
 
     def require(self, results: Expectation) -> None:
         """Does nothing, since all local workers are on the machine that made the plain runs."""
+
+    def preload_ahead(self, scenario: Scenario) -> None:
+        # The first worker makes the plain run that lists its libraries.
+        if self._shared and (modules := self._workers[0].listed_libraries()):
+            self._shared.preloader.load(scenario, modules)
 
 
 @contextmanager
@@ -55,12 +66,17 @@ def local_pool(job: Job, targets: Collection[str], most: int) -> Iterator[LocalP
         sizes = workspaces.copied_sizes()
         count = _how_many_workers(job, most, workspaces.home, sum(sizes))
         copy_probe_to(workspaces.home)
-        workers = [LocalWorker(job, workspaces, str(number), targets) for number in range(count)]
+        shared = None
+        # Only under overlays do all workers see the project at the same path.
+        if count > 1 and not workspaces.why_no_overlays:
+            shared = LocalWorker(job, workspaces, "warm", targets)
+            cleanup.callback(shared.close)
+        workers = [LocalWorker(job, workspaces, str(number), targets, shared) for number in range(count)]
         for worker in workers:
             cleanup.callback(worker.close)
         cleanup.callback(_cool_down, workers)
         cleanup.callback(_warn_of_mutant_outputs, job, workers[0])
-        yield LocalPool(workers, len(sizes) * _SECONDS_PER_FILE + sum(sizes) * _SECONDS_PER_BYTE)
+        yield LocalPool(workers, len(sizes) * _SECONDS_PER_FILE + sum(sizes) * _SECONDS_PER_BYTE, shared)
 
 
 def _how_many_workers(job: Job, most: int, home: Path, copied_bytes: int) -> int:

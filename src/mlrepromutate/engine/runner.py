@@ -12,8 +12,8 @@ from mlrepromutate.engine.machines import with_threads
 from mlrepromutate.engine.pools import Pool, local_pool
 from mlrepromutate.engine.progress import Progress
 from mlrepromutate.engine.scenario import Run, Scenario
-from mlrepromutate.engine.worker import Modules, Worker, WorkerLost
-from mlrepromutate.execution.forks import CannotFork
+from mlrepromutate.engine.worker import Worker, WorkerLost
+from mlrepromutate.execution.forks import CannotFork, Modules
 from mlrepromutate.execution.gpus import has_gpu
 from mlrepromutate.execution.model_calls import Calls, total_of
 from mlrepromutate.execution.resolving.resolution import Resolution
@@ -27,8 +27,9 @@ _MOST_WORKERS = 1000
 _POLL_SECONDS = 0.25
 _CHEAP_COPY_SECONDS = 1.0
 
-# Idle OpenMP threads spin by default, which slows the runs beside them many times over.
-_WAITING_QUIETLY = {"OMP_WAIT_POLICY": "PASSIVE"}
+# Idle threads of OpenMP and OpenBLAS spin by default, which slows the runs beside them many times over.
+# OpenBLAS now spins for 2**16 cycles. Neither variable changes what is computed.
+_WAITING_QUIETLY = {"OMP_WAIT_POLICY": "PASSIVE", "OPENBLAS_THREAD_TIMEOUT": "16"}
 
 # This is called as each run ends, with the index of its scenario.
 OnRun = Callable[[int, Run], None]
@@ -166,6 +167,10 @@ class Runner:
         if refusal := next(filter(None, refusals), None):
             raise CannotFork(refusal)
 
+    def preload_ahead(self, scenario: Scenario, thread_share: int | None) -> None:
+        """Begins the work of `start_forks` while the plain runs are still under way. Raises CannotFork."""
+        self.pool.preload_ahead(self._with_share(scenario, thread_share))
+
     def stop_forks(self) -> None:
         for worker in self.pool.workers():
             with suppress(WorkerLost):
@@ -210,8 +215,11 @@ class Runner:
         return run
 
     def _with_shortcuts(self, scenario: Scenario) -> Scenario:
-        if self.thread_share:
-            return _with_defaults(scenario, with_threads(self.thread_share))
+        return self._with_share(scenario, self.thread_share)
+
+    def _with_share(self, scenario: Scenario, thread_share: int | None) -> Scenario:
+        if thread_share:
+            return _with_defaults(scenario, with_threads(thread_share))
         return _with_defaults(scenario, _WAITING_QUIETLY) if self._has_several_workers else scenario
 
     @contextmanager

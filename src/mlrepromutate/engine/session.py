@@ -1,8 +1,8 @@
 """Every question uses a session, which makes all the runs and keeps what is known so far."""
 
 import threading
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
 from types import TracebackType
@@ -19,12 +19,15 @@ from mlrepromutate.engine.baseline import (
     run_baseline,
 )
 from mlrepromutate.engine.elsewhere import Elsewhere, NoiseSearch, without_noise
+from mlrepromutate.engine.head_start import HeadStart, may_begin_early
 from mlrepromutate.engine.holding import Holding, with_holding
+from mlrepromutate.engine.hook import ANY_FILE
 from mlrepromutate.engine.job import Job
 from mlrepromutate.engine.progress import Progress
 from mlrepromutate.engine.runner import OnRun, Runner, open_runner
 from mlrepromutate.engine.scenario import Run, Scenario
-from mlrepromutate.engine.shortcuts import take_shortcuts
+from mlrepromutate.engine.shared_runs import SharedRuns
+from mlrepromutate.engine.shortcuts import Control, preload_ahead, take_shortcuts
 from mlrepromutate.execution.resolving.resolution import Resolution
 from mlrepromutate.model.answer import Answer
 from mlrepromutate.model.candidates import Edit
@@ -33,9 +36,6 @@ from mlrepromutate.model.events import Event, Listener, Notice
 from mlrepromutate.model.options import Options
 from mlrepromutate.model.text import printable, some_of
 from mlrepromutate.results.ranking import headline_first
-
-# A run holds its output and its results, so only this many of the latest are kept to be shared.
-_MOST_KEPT_RUNS = 200
 
 
 class Session:
@@ -55,10 +55,12 @@ class Session:
         self._progress, self._cleanup = Progress(self.emit), ExitStack()
         self._targets: set[str] = set()
         self._opened_runner: Runner | None = None
+        self._head_start: HeadStart | None = None
+        self._runs_ahead = 0
         self._baselines: dict[Scenario, Baseline] = {}
         # The searches of the baselines that still need a run elsewhere to find their noise.
         self._noise_searches: dict[Scenario, NoiseSearch] = {}
-        self._runs: dict[Scenario, Run] = {}
+        self._runs = SharedRuns()
         # The run that proved the shortcuts; None while there are none.
         self._control: Run | None = None
 
@@ -83,19 +85,33 @@ class Session:
 
     # What a question tells the session.
 
-    def will_edit(self, paths: Iterable[str]) -> None:
-        """Names the files that scenarios may edit. Call it before the first run, which notes their use."""
-        self._targets.update(paths)
+    def will_edit(self, paths: Iterable[str], runs: int = 0) -> None:
+        """Names the files that scenarios may edit. Call it before the first run, which notes their use.
 
-    def open_ahead(self) -> None:
-        """Opens the sandboxes while the question still looks for the files that it will edit."""
+        If about this many `runs` will follow plain runs that have a head start, forks are prepared meanwhile.
+        """
+        self._targets.update(set(paths))
+        self._targets.discard(ANY_FILE)
+        self._runs_ahead = runs
+
+    @contextmanager
+    def head_start(self) -> Iterator[None]:
+        """Opens the sandboxes and begins the plain runs, while the block finds the files for `will_edit`."""
         options = self.options
         # In these cases a workspace has to know those files from the start.
-        if options.link or options.scheduler or options.execution_mode == "in-place":
+        if not (options.link or options.scheduler or options.execution_mode == "in-place"):
+            # The first run raises the error again, and there may be no run.
+            with suppress(MLReproMutateError):
+                self._open(admission=None)
+        if self._opened_runner is None or not may_begin_early(options):
+            yield
             return
-        # The first run raises the error again, and there may be no run.
-        with suppress(MLReproMutateError):
-            self._open(admission=None)
+        self._targets.add(ANY_FILE)
+        self._progress.hold()
+        self._head_start = HeadStart(self._opened_runner, self.plain)
+        self._cleanup.callback(self._head_start.close)
+        with self._head_start.raising_its_error():
+            yield
 
     def expect(self, further_runs: int) -> None:
         """Gives the progress an estimate."""
@@ -154,8 +170,7 @@ class Session:
 
     def _first_look(self, plain: Scenario) -> Baseline:
         if plain not in self._baselines:
-            self._progress.expect_at_least(2)
-            baseline = run_baseline(self._open(admission=plain), plain)
+            baseline = self._plain_runs(plain)
             if baseline.failure is None:
                 search = NoiseSearch(self._runner, plain, baseline)
                 baseline = search.first_look() if search.needs_a_run else search.baseline()
@@ -163,6 +178,15 @@ class Session:
                     self._noise_searches[plain] = search
             self._baselines[plain] = baseline
         return self._baselines[plain]
+
+    def _plain_runs(self, plain: Scenario) -> Baseline:
+        if self._head_start is None:
+            self._progress.expect_at_least(2)
+            return run_baseline(self._open(admission=plain), plain)
+        assert plain == self.plain, "a head start is only for the session's own plain runs"
+        head_start, self._head_start = self._head_start, None
+        self._progress.release()
+        return head_start.baseline(lambda: preload_ahead(self._runner, plain, self._runs_ahead))
 
     def find_noise_with(self, watched: Scenario, runs: int, beside: Sequence[Scenario] = ()) -> Baseline:
         """Gives `baseline`, with `watched` as both the run elsewhere and the control run of `speed_up`.
@@ -173,13 +197,13 @@ class Session:
         if search is None or first.is_noisy:
             return self.baseline
         elsewhere = watched.with_parts(Elsewhere())
-        self._take_shortcuts(first, runs, elsewhere, search.is_settled_by)
+        self._take_shortcuts(first, runs, Control(search.is_settled_by, elsewhere, beside))
         made = self.run_unconfirmed([elsewhere, *beside])
         if search.is_settled_by(made[0]):
             self._baselines[self.plain] = self._noise_searches.pop(self.plain).baseline(made[0])
             rules = self.baseline.scenario.rules
             for scenario, run in zip([watched, *beside], made, strict=True):
-                self._keep(replace(scenario, rules=rules), without_noise(run, rules))
+                self._runs.keep(replace(scenario, rules=rules), without_noise(run, rules))
         return self.baseline
 
     @property
@@ -202,25 +226,27 @@ class Session:
 
     # Runs.
 
-    def speed_up(self, runs: int, watched: Scenario | None = None) -> None:
+    def speed_up(self, runs: int, watched: Scenario | None = None, beside: Sequence[Scenario] = ()) -> None:
         """Takes the shortcuts that pay for about this many further runs.
 
         `watched` is a scenario that is run next, and should give the baseline's results. It then serves as
-        the control run that shortcuts need, so that they cost no run of their own.
+        the control run that shortcuts need, so that they cost no run of their own. The scenarios `beside` it
+        are run at the same time.
         """
         baseline = self.baseline
         # If the scenario is repeated, only its first run is like a plain run.
-        self._take_shortcuts(baseline, runs, watched, lambda run: agrees(baseline, run.earlier or run))
+        control = Control(lambda run: agrees(baseline, run.earlier or run), watched, beside)
+        self._take_shortcuts(baseline, runs, control)
 
-    def _take_shortcuts(
-        self, baseline: Baseline, runs: int, watched: Scenario | None, is_proof: Callable[[Run], bool]
-    ) -> None:
+    def _take_shortcuts(self, baseline: Baseline, runs: int, control: Control) -> None:
         if self._control or self.options.plain or baseline.failure or baseline.is_noisy:
             return
         self._runner.limit_to_what_pays(runs * baseline.seconds)
-        self._control = take_shortcuts(self._runner, baseline, self._targets, runs, watched, is_proof)
-        if watched and self._control:
-            self._keep(watched, self._control)
+        made = take_shortcuts(self._runner, baseline, self._targets, runs, control)
+        self._control = made[0] if made else None
+        if control.watched:
+            for scenario, run in zip([control.watched, *control.beside], made, strict=False):
+                self._runs.keep(scenario, run)
 
     def watch(self, baseline: Baseline, *scenarios: Scenario) -> Run | None:
         """The run of the first scenario that leaves the baseline's results as they are.
@@ -257,7 +283,7 @@ class Session:
         for index in doubtful:
             runs[index] = self.run_plainly([scenarios[index]])[0]
             if not repeat:
-                self._keep(scenarios[index], runs[index])
+                self._runs.keep(scenarios[index], runs[index])
             if on_run:
                 on_run(index, runs[index])
         return runs
@@ -268,23 +294,7 @@ class Session:
         """Like `run`, but the caller must confirm each failure, since a shortcut may have caused it."""
         if repeat:
             return self._runner.run_all(scenarios, on_run, takes_shortcuts=True)
-        indexes_of: dict[Scenario, list[int]] = {}
-        for index, scenario in enumerate(scenarios):
-            indexes_of.setdefault(scenario, []).append(index)
-        runs: dict[int, Run] = {}
-
-        def receive(scenario: Scenario, run: Run) -> None:
-            self._keep(scenario, run)
-            for index in indexes_of[scenario]:
-                runs[index] = run
-                if on_run:
-                    on_run(index, run)
-
-        new = [scenario for scenario in indexes_of if scenario not in self._runs]
-        for scenario in indexes_of.keys() & self._runs.keys():
-            receive(scenario, self._runs[scenario])
-        self._runner.run_all(new, lambda index, run: receive(new[index], run), takes_shortcuts=True)
-        return [runs[index] for index in range(len(scenarios))]
+        return self._runs.runs_of(scenarios, self._runner, on_run)
 
     def run_plainly(self, scenarios: Sequence[Scenario], *, alone: bool = False) -> list[Run]:
         """New, cold runs with the user's own threads. If `alone`, no two are active on one machine."""
@@ -331,8 +341,3 @@ class Session:
             opened = open_runner(job, self._targets, admission, self._progress)
             self._opened_runner = self._cleanup.enter_context(opened)
         return self._opened_runner
-
-    def _keep(self, scenario: Scenario, run: Run) -> None:
-        self._runs[scenario] = run
-        if len(self._runs) > _MOST_KEPT_RUNS:
-            del self._runs[next(iter(self._runs))]

@@ -22,8 +22,9 @@ from mlrepromutate.engine.outside import (
     warn_of_installs,
     without_copies_outside,
 )
+from mlrepromutate.engine.preloading import Preloader, starts_alike
 from mlrepromutate.engine.scenario import Run, Scenario
-from mlrepromutate.execution.forks import CannotFork, WarmInterpreter
+from mlrepromutate.execution.forks import CannotFork, ForkServer, Modules, OtherSandbox, WarmInterpreter
 from mlrepromutate.execution.output import LOGGED_START_BYTES
 from mlrepromutate.execution.platform import shell_arguments
 from mlrepromutate.execution.process import Finished, Supervision, run_process
@@ -40,8 +41,6 @@ from mlrepromutate.workspace.stamps import Stamps
 
 if TYPE_CHECKING:
     from mlrepromutate.execution.environments import Environments
-
-Modules = Sequence[tuple[str, str]]
 
 
 class WorkerLost(Exception):
@@ -65,11 +64,24 @@ class Worker(Protocol):
 class LocalWorker:
     host = "this machine"
 
-    def __init__(self, job: Job, workspaces: Workspaces, name: str, targets: Collection[str]) -> None:
+    def __init__(
+        self,
+        job: Job,
+        workspaces: Workspaces,
+        name: str,
+        targets: Collection[str],
+        shared: "LocalWorker | None" = None,
+    ) -> None:
+        """`shared` makes no runs, but has the warm interpreter from which this worker's are forked."""
         self._job, self._workspaces, self._name = job, workspaces, name
         self.workspace = workspaces.new(name)
         self._hook = Hook(self.workspace, workspaces.home, name, targets, job.options)
-        self._warm: tuple[WarmInterpreter, Scenario] | None = None
+        self.preloader: Preloader = shared.preloader if shared else Preloader(self._start_interpreter)
+        self._other_sandbox = None
+        if shared:
+            folders = tuple(zip(self._hook.own_folders, shared._hook.own_folders, strict=True))
+            self._other_sandbox = OtherSandbox(str(self.workspace.containment.plan_file), folders)
+        self._warm: tuple[ForkServer, Scenario] | None = None
         self._site_folders: set[str] = set()
         self._prefixes: dict[Resolution, Path] = {}
         self._is_open = False
@@ -95,19 +107,15 @@ class LocalWorker:
         return resolution
 
     def warm_up(self, scenario: Scenario, modules: Modules) -> None:
-        """Starts the interpreter from which runs of this command are forked. Raises CannotFork."""
-        self._open()
-        with self.workspace.mutated((), scenario.absent):
-            self._hook.prepare(scenario, (), modules)
-            self._warm = (
-                WarmInterpreter(*self._invocation(scenario), scenario.timeout, self._job.stop),
-                scenario,
-            )
+        """Starts the server from which runs of this command are forked. Raises CannotFork."""
+        self._warm = self.preloader.start_server(scenario, modules, self._other_sandbox), scenario
 
     def cool_down(self) -> None:
-        if self._warm:
-            self._warm[0].close()
+        self.preloader.release(self._warm[0] if self._warm else None)
         self._warm = None
+
+    def listed_libraries(self) -> Modules:
+        return self._hook.listed_libraries()
 
     def close(self) -> None:
         self.cool_down()
@@ -120,6 +128,12 @@ class LocalWorker:
             self.workspace.open()
             self._hook.install()
             self._is_open = True
+
+    def _start_interpreter(self, scenario: Scenario) -> WarmInterpreter:
+        self._open()
+        with self.workspace.mutated((), scenario.absent):
+            self._hook.prepare(scenario, ())
+            return WarmInterpreter(*self._invocation(scenario), self._job.stop)
 
     def _run_again(self, scenario: Scenario, files: list[EditedFile], first: Run) -> Run:
         second = self._run_once(scenario, files, self.workspace.written(), first.written)
@@ -198,7 +212,7 @@ class LocalWorker:
         if watch:
             supervision = supervision._replace(has_shown_enough=watch.has_shown_enough)
         try:
-            if self._warm and _can_fork_from(self._warm[1], scenario):
+            if self._warm and scenario.may_fork and starts_alike(self._warm[1], scenario):
                 try:
                     self.workspace.containment.prepare()
                     limit = min(scenario.timeout, self._warm[1].timeout)
@@ -264,13 +278,6 @@ class LocalWorker:
         for path in sorted(changed)[:3]:
             self._job.warn(f"{path} was changed after the start, so not all runs saw the same project.")
         return changed
-
-
-def _can_fork_from(warm: Scenario, scenario: Scenario) -> bool:
-    """A fork can add parts of the probe, but has the command and the variables of its interpreter."""
-    fixed_at_start = ("command", "variables", "hash_seed", "environment")
-    starts_alike = all(getattr(warm, name) == getattr(scenario, name) for name in fixed_at_start)
-    return scenario.may_fork and starts_alike and set(warm.parts) <= set(scenario.parts)
 
 
 def _compared(run: Run, scenario: Scenario) -> Run:

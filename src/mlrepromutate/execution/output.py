@@ -9,6 +9,7 @@ from collections import deque
 from contextlib import suppress
 from pathlib import Path
 
+from mlrepromutate.execution.platform import widen_pipe
 from mlrepromutate.model.text import LEFT_OUT
 from mlrepromutate.sources.secrets import NO_SECRETS, Secrets
 
@@ -19,6 +20,7 @@ START_BYTES = 8_000_000
 LOGGED_START_BYTES = 1_000_000_000
 _END_BYTES = 5_000_000
 _LONGEST_LINE = 1 << 16
+_LARGEST_READ = 1 << 19
 
 
 class Capture:
@@ -66,7 +68,7 @@ class Capture:
 
     def _drain(self) -> None:
         with open(self._read_end, "rb", buffering=0) as pipe:
-            while chunk := pipe.read(1 << 16):
+            while chunk := pipe.read(_LARGEST_READ):
                 with self._lock:
                     self._waiting.append(chunk)
                     self._waiting_bytes += len(chunk)
@@ -74,6 +76,8 @@ class Capture:
                         self._store_whole_lines()
                     while self._waiting_bytes > _END_BYTES:
                         self._waiting_bytes -= len(self._waiting.popleft())
+                        if not self._has_dropped:
+                            widen_pipe(self._read_end, _LARGEST_READ)
                         self._has_dropped = True
 
     def _store_whole_lines(self) -> None:

@@ -13,6 +13,7 @@ import psutil
 from mlrepromutate.execution.gpus import has_started_gpu
 
 if sys.platform == "linux":
+    import fcntl
     import resource
 
 CAN_FORK_SAFELY = sys.platform == "linux"
@@ -29,6 +30,13 @@ def shell_arguments(command: str) -> list[str]:
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def widen_pipe(descriptor: int, size: int) -> None:
+    """A writer of much output then waits less often. Linux allows each user only so many wide pipes."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, size)
 
 
 def new_marker() -> str:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -22,6 +23,8 @@ class ProcessStarted(Record, frozen=True, tag="started"):
 
 
 Kind = TypeVar("Kind", bound=Record)
+# A log is read many times as it grows, and the logs of one command have most lines in common.
+_remembered_literal_in = lru_cache(maxsize=512)(literal_in)
 
 
 @dataclass(frozen=True)
@@ -83,7 +86,7 @@ def read_trace(log: Path) -> Trace:
     with log.open(errors="replace") as lines:
         for line in lines:
             try:
-                record = literal_in(line)
+                record = _remembered_literal_in(line.rstrip())
             except (SyntaxError, ValueError):
                 record = ("blind",)  # A process was ended in the middle of a line.
             tag = record[0]
@@ -101,3 +104,15 @@ def read_trace(log: Path) -> Trace:
         _lines=dict(others),
         **frozen,
     )
+
+
+def logged_so_far(log: Path, kind: type[Kind]) -> list[Kind]:
+    """The records of one kind in the log of a run that is still under way."""
+    try:
+        whole_lines = log.read_text(errors="replace").split("\n")[:-1]
+    except FileNotFoundError:
+        return []
+    start = f"({kind.__struct_config__.tag!r},"
+    return [
+        msgspec.convert(_remembered_literal_in(line), kind) for line in whole_lines if line.startswith(start)
+    ]

@@ -16,6 +16,7 @@ from mlrepromutate.model.candidates import Mutant
 from mlrepromutate.model.events import BaselineFinished, FoundUnstable, Planned, Started
 from mlrepromutate.model.options import DEFAULT_RUNS
 from mlrepromutate.model.report import Report
+from mlrepromutate.model.selection import Selection
 from mlrepromutate.mutation.costs import announce_cost
 from mlrepromutate.mutation.explain import shortened
 from mlrepromutate.mutation.groups import batches_of, runs_in
@@ -26,7 +27,6 @@ from mlrepromutate.mutation.plan import Plan, SeedNoise
 from mlrepromutate.mutation.report_builder import ReportBuilder
 from mlrepromutate.mutation.resume import SavedVerdicts
 from mlrepromutate.mutation.scored_prompts import examine_with_scorer
-from mlrepromutate.mutation.selection import Selection
 from mlrepromutate.mutation.versions import warn_of_other_versions
 
 _FEWEST_TO_GROUP = 4
@@ -44,25 +44,26 @@ def mutate(
     builder = ReportBuilder(session.root, options, selection)
     session.listen(builder.add)
     session.offer(builder.report)
-    session.will_edit(selection.edited_files)
+    session.will_edit(selection.edited_files, _most_runs(session, selection.mutants))
     session.emit(Started(len(selection.mutants)))
     if selection.mutants and session.options.eval:
         examine_with_scorer(session, selection.mutants)
     elif selection.mutants:
-        _examine(session, selection.mutants, seed_noise, baseline, options.command or "")
+        _examine(session, selection, seed_noise, baseline, options.command or "")
     for failure in builder.baseline_failures():
         session.emit(failure)
     return builder.report()
 
 
 def _examine(
-    session: Session, mutants: Sequence[Mutant], seed_noise: SeedNoise, baseline: Baseline | None, check: str
+    session: Session, selection: Selection, seed_noise: SeedNoise, baseline: Baseline | None, check: str
 ) -> None:
     """Emits BaselineFinished and, unless that failed, one Judged for each mutant."""
 
     def needs_an_environment(mutant: Mutant) -> bool:
         return session.options.dependency_mode == "resolved" and mutant.manifest is not None
 
+    mutants = selection.mutants
     saved = SavedVerdicts(session.job, mutants)
     session.listen(saved.keep)
     pins = PinnedEnvironments(session, seed_noise)
@@ -77,7 +78,7 @@ def _examine(
         session.emit(FoundUnstable(baseline.unstable))
     remaining = saved.resume(baseline.shown.trace.site_folders if baseline else ())
     if baseline and edited:
-        warn_of_other_versions(session.job, finished.packages)
+        warn_of_other_versions(session.job, finished.packages, selection.pins)
         plan = Plan(
             command=check,
             baseline=baseline,
@@ -117,8 +118,9 @@ def _reach(session: Session, plan: Plan, mutants: Sequence[Mutant]) -> Mapping[s
         session.speed_up(_most_runs(session, mutants))
         return reach_of_candidates(session, baseline, sites, baseline.shown.trace, mutants)
     marked = _marked(plan, sites)
-    session.speed_up(_most_runs(session, mutants), marked)
-    session.run_unconfirmed([marked, *_early(session, plan, mutants)])
+    early = _early(session, plan, mutants)
+    session.speed_up(_most_runs(session, mutants), marked, early)
+    session.run_unconfirmed([marked, *early])
     run = session.watch(baseline, marked)
     return reach_of_candidates(session, baseline, sites, run.trace, mutants) if run else {}
 

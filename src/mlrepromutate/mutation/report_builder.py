@@ -17,10 +17,9 @@ from mlrepromutate.model.report import (
     judged,
     summarise,
 )
+from mlrepromutate.model.selection import Selection
 from mlrepromutate.model.text import printable
 from mlrepromutate.model.version import VERSION
-from mlrepromutate.mutation.selection import Selection
-from mlrepromutate.operators.catalog import all_operators
 from mlrepromutate.sources.git import git_output
 
 _MOST_LISTED = 1000
@@ -59,17 +58,19 @@ class ReportBuilder:
         return [Judged(judged(mutant.candidate, Outcome.BASELINE_FAIL, reason)) for mutant in mutants]
 
     def report(self) -> Report:
-        options, (operators, mutants, skipped, shard, _) = self._options, self._selection
+        options, selection, mutants = self._options, self._selection, self._selection.mutants
         mutations = [self._mutations[m.candidate.id] for m in mutants if m.candidate.id in self._mutations]
-        only = all_operators()[operators[0]] if len(operators) == 1 else None
+        only = next(iter(selection.operators)) if len(selection.operators) == 1 else None
         configuration = {name: getattr(options, name) for name in _REPORTED_OPTIONS}
         configuration["runs"] = options.runs or DEFAULT_RUNS
         return Report(
             generated_at_utc=datetime.now(UTC).isoformat(timespec="seconds"),
             complete=len(mutations) == len(mutants),
-            shard=shard,
+            shard=selection.shard,
             project=self._project,
-            framework=Framework(name="MLReproMutate", version=VERSION, operators=tuple(all_operators())),
+            framework=Framework(
+                name="MLReproMutate", version=VERSION, operators=selection.installed_operators
+            ),
             environment={
                 "python_version": platform.python_version(),
                 "python_implementation": platform.python_implementation(),
@@ -83,13 +84,13 @@ class ReportBuilder:
                 packages=self._baseline.packages,
             ),
             operator=OperatorInfo(
-                name=only.name if only else None,
-                category=only.category if only else None,
+                name=only,
+                category=selection.operators[only] if only else None,
                 configuration=configuration,
             ),
             summary=summarise(mutations, len(mutants)),
             baseline_failure=self._baseline.failure,
             files_written=tuple(sorted(self._written)[:_MOST_LISTED]),
-            skipped=skipped,
+            skipped=selection.skipped,
             mutations=tuple(mutations),
         )

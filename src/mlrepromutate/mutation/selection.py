@@ -3,31 +3,21 @@
 import hashlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
-from mlrepromutate.model.candidates import Mutant, Skipped
+from msgspec import structs
+from packaging.utils import canonicalize_name
+
+from mlrepromutate.model.candidates import Mutant
 from mlrepromutate.model.errors import MLReproMutateError
 from mlrepromutate.model.options import Options
 from mlrepromutate.model.report import Shard
+from mlrepromutate.model.selection import PinnedVersion, Selection
 from mlrepromutate.model.text import count_of
-from mlrepromutate.operators.catalog import choose_operators
+from mlrepromutate.operators.catalog import all_operators, choose_operators
 from mlrepromutate.operators.search import find_mutants
 from mlrepromutate.sources.changed_lines import ChangedLines
+from mlrepromutate.sources.pins.project_pins import project_pins
 from mlrepromutate.sources.project import Project
-
-
-class Selection(NamedTuple):
-    # By name, since a selection has to be sent from one process to another.
-    operators: tuple[str, ...]
-    mutants: tuple[Mutant, ...]
-    skipped: tuple[Skipped, ...]
-    shard: Shard | None = None
-    # The files that hold a candidate, chosen or not.
-    targets: frozenset[str] = frozenset()
-
-    @property
-    def edited_files(self) -> set[str]:
-        return {edit.path for mutant in self.mutants for edit in mutant.edits}
 
 
 def select(root: Path, options: Options) -> Selection:
@@ -56,11 +46,26 @@ def select(root: Path, options: Options) -> Selection:
                 f"--candidate-index {index} is past the end: {count_of(len(mutants), 'candidate')} found"
             )
         mutants = [mutants[index - 1]]
-    names = tuple(operator.name for operator in operators)
-    if options.shard is None:
-        return Selection(names, tuple(mutants), project.skipped, None, targets)
-    shard = _shard(options.shard, mutants)
-    return Selection(names, tuple(mutants[shard.index - 1 :: shard.count]), project.skipped, shard, targets)
+    shard = None if options.shard is None else _shard(options.shard, mutants)
+    return Selection(
+        operators={operator.name: operator.category for operator in operators},
+        installed_operators=tuple(all_operators()),
+        mutants=tuple(mutants[shard.index - 1 :: shard.count] if shard else mutants),
+        skipped=project.skipped,
+        shard=shard,
+        targets=targets,
+        pins=_pinned_versions(root, options) if options.command and mutants else {},
+    )
+
+
+def _pinned_versions(root: Path, options: Options) -> dict[str, list[PinnedVersion]]:
+    whole_project = structs.replace(options, python_file=(), requirements_file=(), prompt=())
+    pins: dict[str, list[PinnedVersion]] = {}
+    for pin in project_pins(Project(root, whole_project)):
+        pins.setdefault(canonicalize_name(pin.package), []).append(
+            PinnedVersion(pin.version, pin.document.path)
+        )
+    return pins
 
 
 def _shard(part: str, mutants: Sequence[Mutant]) -> Shard:

@@ -40,6 +40,8 @@ class Context:
         self.home: str = self.settings["home"]
         self.targets = set(self.settings["targets"])
         self.target_names = {target.rpartition("/")[2] for target in self.targets}
+        # The tool does not know yet which files it will edit.
+        self.targets_any_file = "*" in self.targets
         self.edited = set(self.settings["edited"])
         self.logged: set[tuple[object, ...]] = set()
         self.forget_paths()

@@ -52,15 +52,21 @@ def main(plan_file: str, *command: str) -> NoReturn:
         _give_up(error)
 
 
-def enter_again(folder: str) -> None:
-    """Gives a fork its own overlays, in place of those of the warm interpreter."""
+def enter_again(folder: str, other_sandbox: tuple[str, list[tuple[str, str]]] | None) -> None:
+    """Gives a fork its own overlays, in place of those of the warm interpreter.
+
+    `other_sandbox` is an OtherSandbox of execution/forks.py. Without it, the interpreter's plan is used.
+    """
     descriptor, _, plan_file = os.environ.pop(_WAY_BACK_VARIABLE).partition(":")
+    plan_file, replaced_folders = other_sandbox or (plan_file, [])
     try:
         _call("unshare", _CLONE_FS)
         _call("setns", int(descriptor), _CLONE_NEWNS)
         os.close(int(descriptor))
         _call("unshare", _CLONE_NEWNS)
         _enter_overlays(_read(plan_file), folder)
+        for own, remembered in replaced_folders:
+            _mount(own, remembered, None, _MS_BIND)
         if os.getuid() != 0:
             _call("capset", _capability_header(), (ctypes.c_uint32 * 6)())
     except OSError as error:

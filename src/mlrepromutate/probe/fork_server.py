@@ -1,50 +1,74 @@
 """A fork server. It is the user's own command, paused just before its main script or module starts.
 
-Each fork returns from `serve` into Python's ordinary start-up, so arguments, `__main__`, exit handlers and
-the exit status are those of a cold run.
+That process imports the libraries, and forks a server for each worker. A server forks the worker's runs. Each
+run returns from `serve` into Python's ordinary start-up, so arguments, `__main__`, exit handlers and the exit
+status are those of a cold run.
 """
 
 from __future__ import annotations
 
 import array
 import gc
+import marshal
 import os
 import socket
 import sys
 import threading
+from contextlib import suppress
 
 from .context import Context
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 
 def serve(context: Context, descriptor: int) -> None:
-    """Answers "ready <pid>" or why not; then, for each pair of output pipes, a pid and an exit status."""
-    channel = socket.socket(fileno=descriptor)
-    channel.set_inheritable(False)
     # Imports leave little garbage, and searching for it takes a tenth of their time.
     gc.disable()
-    refusal = _preload(context)
-    # Under overlays, each fork gets new ones, and has to find its working folder again in them.
-    folder = os.getcwd() if "MLREPROMUTATE_WAY_BACK" in os.environ else None
-    if folder is not None:
-        try:
-            __import__("enclosure", globals(), level=1)
-        except ImportError:
-            refusal = "this Python has no ctypes, which a fork needs to get its own sandbox"
-    _flush()
-    channel.send((refusal or f"ready {os.getpid()}").encode(errors="replace"))
-    # Collections would touch, and so copy, every page that a fork shares with this process.
+    channel, sandbox = _import_until_forked(context, _channel_of(descriptor))
+    # Collections would touch, and so copy, every page that a run shares with this process.
     gc.freeze()
     gc.enable()
-    while not refusal:
-        request, passed, _, _ = channel.recvmsg(16, socket.CMSG_SPACE(8))
-        if not request:
-            break
-        pipes = array.array("i", passed[0][2])
+    # Under overlays, each run gets new ones, and has to find its working folder again in them.
+    folder = os.getcwd() if _has_overlays() else None
+    pipes = _fork_runs(channel)
+    _become_a_run(context, folder, sandbox, *pipes)
+
+
+def _import_until_forked(context: Context, channel: socket.socket) -> tuple[socket.socket, Any]:
+    """Answers each request with "ready <pid>" or why not. Only a server returns, with its own channel."""
+    while descriptors := _receive(channel):
+        request_file, *others = descriptors
+        with open(request_file, "rb") as file:
+            kind, *details = marshal.loads(file.read())
+        if kind == "import":
+            refusal = _preload(context, *details)
+            _flush()
+            channel.send((refusal or f"ready {os.getpid()}").encode(errors="replace"))
+        elif os.fork():
+            os.close(others[0])
+        else:
+            marker, sandbox = details
+            os.setsid()
+            os.environ[marker] = "1"
+            channel.send(f"ready {os.getpid()}".encode())
+            channel.close()
+            return _channel_of(others[0]), sandbox
+    # In a container, nobody else may collect the servers that have ended.
+    with suppress(ChildProcessError):
+        while True:
+            os.wait()
+    os._exit(0)
+
+
+def _fork_runs(channel: socket.socket) -> list[int]:
+    """Answers each pair of output pipes with a pid, then an exit status. Only a run returns, with them."""
+    while pipes := _receive(channel):
         pid = os.fork()
         if pid == 0:
             channel.close()
-            _become_a_run(context, folder, *pipes)
-            return
+            return pipes
         for pipe in pipes:
             os.close(pipe)
         channel.send(str(pid).encode())
@@ -53,9 +77,25 @@ def serve(context: Context, descriptor: int) -> None:
     os._exit(0)
 
 
-def _preload(context: Context) -> str | None:
+def _channel_of(descriptor: int) -> socket.socket:
+    channel = socket.socket(fileno=descriptor)
+    channel.set_inheritable(False)
+    return channel
+
+
+def _receive(channel: socket.socket) -> list[int]:
+    """The descriptors of the next request. There are none once the tool has closed the channel."""
+    request, passed, _, _ = channel.recvmsg(16, socket.CMSG_SPACE(8))
+    return list(array.array("i", passed[0][2])) if request else []
+
+
+def _has_overlays() -> bool:
+    return "MLREPROMUTATE_WAY_BACK" in os.environ
+
+
+def _preload(context: Context, modules: list[tuple[str, str]]) -> str | None:
     """Imports the libraries; returns why forking would not be like a cold start."""
-    for name, path in context.settings["preload"]:
+    for name, path in modules:
         try:
             __import__(name)
         except BaseException as error:
@@ -70,10 +110,15 @@ def _preload(context: Context) -> str | None:
         return "a library loads files of the project when it is imported"
     if threading.active_count() > 1:
         return "a library starts a thread when it is imported"
+    if _has_overlays():
+        try:
+            __import__("enclosure", globals(), level=1)
+        except ImportError:
+            return "this Python has no ctypes, which a fork needs to get its own sandbox"
     return None
 
 
-def _become_a_run(context: Context, folder: str | None, stdout: int, stderr: int) -> None:
+def _become_a_run(context: Context, folder: str | None, sandbox: Any, stdout: int, stderr: int) -> None:
     os.setsid()
     for pipe, standard in ((stdout, 1), (stderr, 2)):
         os.dup2(pipe, standard)
@@ -81,7 +126,7 @@ def _become_a_run(context: Context, folder: str | None, stdout: int, stderr: int
     if folder is not None:
         from .enclosure import enter_again
 
-        enter_again(folder)
+        enter_again(folder, sandbox)
     before_the_fork = context.logged
     context.load()
     for record in before_the_fork:

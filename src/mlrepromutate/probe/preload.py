@@ -17,8 +17,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-# A run that is ended early logs nothing at its exit, so the list is also logged after this much importing.
-_LOG_EVERY_SECONDS = 0.3
+# The list is logged as it grows: a warm interpreter follows it, and a run may be ended before its exit.
+_LOG_EVERY_SECONDS = 0.15
 # After a longer pause between two modules, the time went into something else than imports.
 _LONGEST_IMPORT_SECONDS = 0.5
 
@@ -38,6 +38,7 @@ class _PreloadRecorder:
         self._began = self._last_import = time.monotonic()
         self._seconds = self._logged_seconds = 0.0
         self._loaded_at_start = set(sys.modules)
+        self._listed: dict[str, str] = {}
         self._stopped = False
 
     def on_exec(self, code: Any) -> None:
@@ -51,43 +52,47 @@ class _PreloadRecorder:
             self.stop()
 
     def on_import(self, *_: object) -> None:
-        is_due = self._seconds > self._logged_seconds + _LOG_EVERY_SECONDS
-        if is_due and not self._is_importing_a_library():
-            self._log()
+        if self._seconds > self._logged_seconds + _LOG_EVERY_SECONDS:
+            self._log(is_final=False)
 
     def on_variable(self, name: bytes | str, *_: object) -> None:
         if not (os.fsdecode(name).startswith("PYTEST_") or self._is_importing_a_library()):
             self.stop()
 
     def stop(self) -> None:
-        self._log()
+        self._log(is_final=True)
         self._stopped = True
 
-    def _log(self) -> None:
+    def _log(self, is_final: bool) -> None:
         # `python -c` has no moment before its main code at which it could be paused for forks.
         if not self._stopped and os.getpid() == self._pid and ("main",) in self._context.logged:
             self._logged_seconds = self._seconds
-            self._context.write("preload", self._began, self._seconds, self._libraries())
+            before, self._listed = self._listed, self._libraries(is_final)
+            added = tuple(module for module in self._listed.items() if before.get(module[0]) != module[1])
+            dropped = tuple(name for name in before if name not in self._listed)
+            self._context.write("preload", self._began, self._seconds, added, dropped)
 
-    def _libraries(self) -> tuple[tuple[str, str], ...]:
+    def _libraries(self, is_final: bool) -> dict[str, str]:
+        """A library that is still loading when the list ends has imported project code."""
         specs = {name: _spec(module) for name, module in sys.modules.copy().items()}
         unfit = {
             name.split(".")[0]
             for name, spec in specs.items()
-            if getattr(spec, "_initializing", False)
+            if (is_final and getattr(spec, "_initializing", False))
             # pytest wants to be the one that imports its plugins.
             or type(getattr(spec, "loader", None)).__name__ == "AssertionRewritingHook"
             or (getattr(spec, "has_location", False) and self._context.own(spec.origin) is not None)
         }
-        return tuple(
-            (name, self._context.real(spec.origin))
+        return {
+            name: self._context.real(spec.origin)
             for name, spec in specs.items()
             if getattr(spec, "has_location", False)
             and spec.name == name
+            and not getattr(spec, "_initializing", False)
             and name not in self._loaded_at_start
             and not name.startswith("_mlrepromutate_probe.")
             and name.split(".")[0] not in unfit
-        )
+        }
 
     def _is_importing_a_library(self) -> bool:
         frame: Any = sys._getframe()

@@ -76,9 +76,9 @@ class _Watcher:
         elif not path.endswith(".py"):
             self._note_target(path)
             self._note_file("read", path)
-        elif os.path.basename(path) in self._context.target_names and not _is_source_reader():
+        elif self._may_be_a_target(path) and not _is_source_reader():
             self._note_target(path)
-            if self._context.own(path) in self._context.targets:
+            if self._is_a_target(self._context.own(path)):
                 self._context.log("blind")  # The text may be executed, or compared with something.
 
     def on_bind(self, _socket: object, address: Any) -> None:
@@ -108,12 +108,21 @@ class _Watcher:
         self._note_file("rewritten" if ("created", relative) in self._context.logged else "created", path)
 
     def _note_target(self, path: str) -> None:
-        if os.path.basename(path) in self._context.target_names:
-            own = self._context.own(path)
-            if own is None:
-                self._context.log("copy", self._context.real(path))
-            elif own in self._context.targets:
-                self._context.log("used", own)
+        if not self._may_be_a_target(path):
+            return
+        context, own = self._context, self._context.own(path)
+        if context.targets_any_file and len(context.logged) > _MOST_RECORDS:
+            context.log("blind")
+        elif self._is_a_target(own):
+            context.log("used", own)
+        elif own is None and not context.targets_any_file:
+            context.log("copy", context.real(path))
+
+    def _may_be_a_target(self, path: str) -> bool:
+        return self._context.targets_any_file or os.path.basename(path) in self._context.target_names
+
+    def _is_a_target(self, own: str | None) -> bool:
+        return own is not None and (self._context.targets_any_file or own in self._context.targets)
 
     def _note_file(self, kind: str, path: str) -> None:
         if len(self._context.logged) > _MOST_RECORDS:

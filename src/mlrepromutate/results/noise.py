@@ -226,10 +226,11 @@ class _Evidence:
     @cached_property
     def _places(self) -> list[re.Pattern[str]]:
         """Not a name that the project spells out itself, as the split "dev" on the branch dev."""
+        source = self._around.source
         return [
             re.compile(rf"(?<![^\W_]){re.escape(place)}(?![^\W_])")
             for place in self._around.places
-            if place and not re.search(rf"[\"']{re.escape(place)}[\"']", self._around.source)
+            if place and f'"{place}"' not in source and f"'{place}'" not in source
         ]
 
     @cached_property

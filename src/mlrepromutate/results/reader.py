@@ -2,6 +2,7 @@
 
 import os
 import re
+import threading
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -30,6 +31,7 @@ MOST_PRINTED_BYTES = START_BYTES
 _MOST_FILES_OF_A_KIND = 500
 _BYTES_PER_FILE = 4_000_000
 _BYTES_PER_KIND = 8_000_000
+_reading_a_figure = threading.Lock()
 _MOST_FIGURE_BYTES = 32_000_000
 _READINGS_BETWEEN_CHECKS = 2000
 _MOST_CURVES = 50
@@ -172,7 +174,9 @@ class _OutputReader:
         folder = self._outputs.figures
         for number, file in enumerate([] if self._rules.only_growing else sorted(folder.glob("*.npz")), 1):
             try:
-                readings = _figure_readings(file.read_bytes())
+                # Runs that end together have mostly drawn the same, so the second waits for the first.
+                with _reading_a_figure:
+                    readings = _figure_readings(file.read_bytes())
             except Exception:
                 self._unread.append(
                     f"Figure {number} holds more than {_MOST_FIGURE_BYTES // 10**6} MB, and was not read."

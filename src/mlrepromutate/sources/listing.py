@@ -3,11 +3,14 @@
 import os
 import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
-
-from pathspec import GitIgnoreSpec
+from typing import TYPE_CHECKING
 
 from mlrepromutate.sources.git import git_output
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
 
 STATE_FOLDER = ".mlrepromutate"
 _TOOL_FOLDERS = {
@@ -48,7 +51,7 @@ def own_files(root: Path, exclude: Collection[str] = (), with_ignored: bool = Fa
 def _walk(
     folder: Path,
     prefix: str,
-    rules: list[tuple[str, GitIgnoreSpec]],
+    rules: list[tuple[str, "GitIgnoreSpec"]],
     exclude: set[str],
     tracked: set[str] | None,
     ignored: bool,
@@ -58,7 +61,7 @@ def _walk(
         entries = list(os.scandir(folder))
         if (folder / ".gitignore").is_file():
             lines = (folder / ".gitignore").read_text("utf-8-sig", errors="replace").splitlines()
-            rules = [(prefix, GitIgnoreSpec.from_lines(filter(_is_valid_rule, lines))), *rules]
+            rules = [(prefix, _rules_in(lines)), *rules]
     except OSError:
         return
     for entry in entries:
@@ -73,13 +76,17 @@ def _walk(
             yield from _walk(Path(entry.path), path + "/", rules, exclude, tracked, is_ignored)
 
 
-def _is_valid_rule(line: str) -> bool:
-    """Git lets a malformed rule match nothing."""
-    try:
-        GitIgnoreSpec.from_lines([line])
-    except (ValueError, re.error):
-        return False
-    return True
+def _rules_in(lines: list[str]) -> "GitIgnoreSpec":
+    # Imported here to keep the start quick.
+    from pathspec import GitIgnoreSpec
+
+    valid = []
+    for line in lines:
+        # Git lets a malformed rule match nothing.
+        with suppress(ValueError, re.error):
+            GitIgnoreSpec.from_lines([line])
+            valid.append(line)
+    return GitIgnoreSpec.from_lines(valid)
 
 
 def _is_foreign(folder: Path) -> bool:
@@ -94,7 +101,7 @@ def _is_foreign(folder: Path) -> bool:
     )
 
 
-def _is_ignored(path: str, rules: list[tuple[str, GitIgnoreSpec]]) -> bool:
+def _is_ignored(path: str, rules: list[tuple[str, "GitIgnoreSpec"]]) -> bool:
     verdicts = (spec.check_file(path.removeprefix(prefix)).include for prefix, spec in rules)
     return next((verdict for verdict in verdicts if verdict is not None), False)
 

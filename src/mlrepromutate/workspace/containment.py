@@ -41,6 +41,8 @@ class Containment(ABC):
 
     def __init__(self, boundary: Boundary, folder: Path) -> None:
         self.boundary, self.folder = boundary, folder
+        # What `prepare` writes for probe/enclosure.py.
+        self.plan_file = folder.with_name(f"{folder.name}.plan")
         # What each run gets in its environment.
         self.variables = {CONTAINED_VARIABLE: "1"}
 
@@ -67,10 +69,9 @@ class Containment(ABC):
         return self.folder.joinpath(*real.parts[1:])
 
     def _enclosing(self, plan: Mapping[str, object]) -> list[str]:
-        file = self.folder.with_name(f"{self.folder.name}.plan")
         # Version 4 is read by every Python 3 that may be forked.
-        file.write_bytes(marshal.dumps(dict(plan), 4))
-        return [sys.executable, "-I", "-S", str(_ENCLOSURE), str(file)]
+        self.plan_file.write_bytes(marshal.dumps(dict(plan), 4))
+        return [sys.executable, "-I", "-S", str(_ENCLOSURE), str(self.plan_file)]
 
 
 def is_within(path: Path, folders: Iterable[Path]) -> bool:

@@ -13,7 +13,8 @@ from mlrepromutate.engine.cluster.connection import POLL_SECONDS, Cluster, Remot
 from mlrepromutate.engine.cluster.packing import identity, pack
 from mlrepromutate.engine.job import Job
 from mlrepromutate.engine.scenario import Run, Scenario
-from mlrepromutate.engine.worker import Modules, WorkerLost
+from mlrepromutate.engine.worker import WorkerLost
+from mlrepromutate.execution.forks import Modules
 from mlrepromutate.execution.resolving.resolution import Resolution
 from mlrepromutate.model.candidates import Edit
 from mlrepromutate.model.errors import MLReproMutateError
@@ -108,6 +109,9 @@ class ClusterPool:
     def require(self, results: Expectation) -> None:
         if self._required is None:
             self._required = results
+
+    def preload_ahead(self, scenario: Scenario) -> None:
+        """Does nothing, since a cluster's workers are busy with the plain runs, or not there yet."""
 
     def workers(self) -> Sequence[RemoteWorker]:
         """Waits where there is none. Before the baseline, it also waits for those that are on their way."""
