@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 from sklearn.metrics import classification_report
 from support import read_results
 
+from mlrepromutate.results.headline import headline
+
 
 def printed(stdout, stderr=""):
     return read_results(str(stdout), stderr).values
@@ -91,6 +93,48 @@ def test_a_number_gets_the_name_that_a_reader_would_give_it(text, expected):
 )
 def test_a_prefix_path_version_or_seed_is_no_value_and_hides_none(line):
     assert printed(f"{line}\naccuracy: 0.9") == {"accuracy": 0.9}
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("1 1 fizz\n2 2\n53 / 100", "printed share"),
+        ("Epoch 1 : 20 / 100\nEpoch 2 : 53 / 100", "printed share [epoch 2]"),
+        ("Test set: Average loss: 0.1, Accuracy: 5300/10000 (53%)", "Accuracy share"),
+        ("Got 53 out of 100 correct", "correct share"),
+    ],
+)
+def test_a_count_out_of_a_total_leads_as_a_share(text, name):
+    results = printed(text)
+    assert results[name] == 0.53 and name in headline(results, most=2)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Reading 3/10",
+        "Epoch 3/10",
+        "Train Epoch: 1 [320/60000 (1%)]\tLoss: 0.3",
+        "loss 0.3 3/10",
+        "F1: 1/2/3",
+    ],
+)
+def test_progress_is_no_share(line):
+    assert not any("share" in name for name in printed(line))
+
+
+@pytest.mark.parametrize("between", ["", "+------------+------+\n"])
+def test_a_row_of_words_is_no_header(between):
+    rows = ["| batch      | 128  |", "| optimiser  | adam |", "| accuracy   | 0.91 |"]
+    without_header = f"\n{between}".join(rows)
+    assert printed(without_header) == {"batch": 128, "accuracy": 0.91}
+    with_header = f"|            | best |\n+============+======+\n{without_header}"
+    assert printed(with_header) == {"best [batch]": 128, "best [accuracy]": 0.91}
+
+
+def test_two_framed_tables_keep_their_own_headers():
+    table = "+----+-----+\n| on | {} |\n+----+-----+\n| rf | 0.9 |\n+----+-----+\n"
+    assert printed(table.format("acc") + table.format("auc")) == {"acc [rf]": 0.9, "auc [rf]": 0.9}
 
 
 def test_a_name_does_not_depend_on_the_mutated_choice():
@@ -177,3 +221,8 @@ def test_any_float_is_read_exactly(number, template):
 def test_any_output_gives_valid_json(pieces):
     results = printed("".join(pieces))
     assert json.loads(json.dumps(results, allow_nan=False, ensure_ascii=False).encode()) == results
+
+
+def test_the_sections_of_a_framed_log_are_read_each_for_itself():
+    log = "| train/   |     |\n|    loss  | 0.5 |\n| eval/    |     |\n|    loss  | 0.7 |"
+    assert printed(log) == {"loss": 0.5, "loss #2": 0.7}

@@ -17,6 +17,7 @@ LAYOUTS = [
     "fold {small} scores [{x:.2f} {y:.2f}]",
     "acc: {small},{n:03} n {n}",
     "{x}",
+    "accuracy: {small}/5",
     "{small}/9 [====] - loss: {x:.2f}",
     "took {small}m {small}s, 50% of {y:.1f}",
 ]

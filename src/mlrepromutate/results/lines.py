@@ -30,6 +30,10 @@ _FILLER = re.compile(rf"^(?:(?:the|a|an|{_CONNECTIVE})\s+)+|(?:\s+(?:is|was|are|
 _SUBJECT_AT_THE_END = re.compile(r"(?<=[\d)%]) \[([A-Z][A-Za-z -]{1,40})\]$")
 _LETTER = re.compile(r"[^\W\d]")
 _SPREAD = re.compile(r"\W*(?:±|\+/?-)\W*")
+# A row of a table that has no header.
+_FRAMED_PAIR = re.compile(r"^[|│┃║] *([^|│┃║]*[^\W\d][^|│┃║]*?) *[|│┃║]([^|│┃║]+)[|│┃║]$")
+_OUT_OF = re.compile(r"(?<![\w./-])(\d{1,15}) ?(?:/|out of) ?(\d{1,15})(?![\w/]|\.\d| /)")
+_RIGHT_OR_WRONG = re.compile(r"\b(?:(?:in)?correct(?:ly)?|right|wrong|misclassified|solved)\b", re.I)
 _PUNCTUATION = " \t:=,;|->*#.{}[]'\"/~"
 
 
@@ -52,6 +56,30 @@ def read_sentence(line: str, fallback: str) -> Iterator[Reading]:
             position = (f"{where}, {index}" if where else index) if len(numbers) > 1 else where or None
             yield Reading(label, number_in(token), position)
         yield from (reading_of(label, token, where or None) for token in tokens if has_masks(token))
+    for label, part, whole in _counts_out_of(line):
+        if part <= whole > 0:
+            yield Reading(f"{label} share", part / whole, where or None)
+
+
+def may_hold_a_share(line: str) -> bool:
+    """Whether a line of this shape can give a value that does not stand in it."""
+    return any(_counts_out_of(_COUNTER.sub(",", _plain(line))))
+
+
+def _counts_out_of(line: str) -> Iterator[tuple[str, int, int]]:
+    """A score such as "53 / 100" or "Accuracy: 53/100", but not progress, as in "Reading 3/10"."""
+    for found in _OUT_OF.finditer(line):
+        before = tidy_label(_SEPARATOR.split(line[: found.start()].rstrip())[-1])
+        after = re.split(r"[\d(]", _SEPARATOR.split(line[found.end() :])[0])[0]
+        if not tidy_label(line[: found.start()] + line[found.end() :]):
+            label = "printed"
+        elif names_a_metric(before) and not re.search(r"\s[\d.]+$", before):
+            label = before
+        elif outcome := _RIGHT_OR_WRONG.search(f"{before} {after}"):
+            label = outcome[0]
+        else:
+            continue
+        yield label, int(found[1]), int(found[2])
 
 
 def tidy_label(text: str) -> str:
@@ -66,7 +94,7 @@ def tidy_label(text: str) -> str:
 
 def _plain(line: str) -> str:
     """Without what would make a name depend on the mutated choice, or on a value's type."""
-    line = _PROCESS_ID.sub("", line)
+    line = _FRAMED_PAIR.sub(r"\1: \2", _PROCESS_ID.sub("", line))
     line = _THOUSANDS.sub(lambda found: found[0].replace(",", ""), _WRAPPER.sub("", line))
     return _FOLDS.sub("k", _SEED.sub(BLANK, line))
 

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from mlrepromutate.model.literals import literal_in
 from mlrepromutate.results.line_shapes import KnownShapes, shapes_of
-from mlrepromutate.results.lines import read_sentence, tidy_label
+from mlrepromutate.results.lines import may_hold_a_share, read_sentence, tidy_label
 from mlrepromutate.results.logs import own_lines
 from mlrepromutate.results.masks import masked
 from mlrepromutate.results.printed_tables import may_head_a_table, table_at
@@ -86,8 +86,9 @@ def _with_a_point(number: re.Match[str]) -> str:
 
 
 def _stands_alone(line: str, masked_line: str) -> bool:
-    """Whether such a line reads the same whatever lines follow it."""
-    return _depth(line) <= 0 and not may_head_a_table(masked_line) and not _DECIMAL_COMMA.search(line)
+    """Whether such a line reads the same whatever its digits are, and whatever lines follow it."""
+    depends_on_digits = _DECIMAL_COMMA.search(line) or may_hold_a_share(masked_line)
+    return _depth(line) <= 0 and not may_head_a_table(masked_line) and not depends_on_digits
 
 
 def _read_line(line: str, masked_line: str, fallback: str) -> list[Reading]:

@@ -37,11 +37,11 @@ def may_head_a_table(line: str) -> bool:
 def table_at(line_at: Callable[[int], str | None], start: int) -> Table | None:
     """`line_at` gives the masked line with that index, or None past the end."""
     first = line_at(start) or ""
-    if not may_head_a_table(first):
+    if not may_head_a_table(first) or _is_below_a_row(line_at, start):
         return None
     for header, split, header_lines in _layouts(first, line_at(start + 1) or ""):
         # pandas numbers the columns that have no names.
-        if any(map(is_number, header)) and not re.match(r"\|?  ", first):
+        if any(map(is_number, header)) and (header[0] or not re.match(r"\|?  ", first)):
             continue
         rows, end = _rows(line_at, start + header_lines, split, len(header))
         if any(row[0] for row in rows):
@@ -49,6 +49,20 @@ def table_at(line_at: Callable[[int], str | None], start: int) -> Table | None:
         if rows:
             return Table(header[1:], [row[1:] for row in rows], end)
     return None
+
+
+def _is_below_a_row(line_at: Callable[[int], str | None], index: int) -> bool:
+    """Whether the line goes on with a framed table. Between two tables are two rules, or an empty line."""
+    line = line_at(index) or ""
+    # A row with an empty cell heads a section, as in the logs of Stable-Baselines3.
+    if not (line.startswith(tuple(_WALLS)) and all(_between(_WALLS, line))):
+        return False
+    for above in (line_at(earlier) or "" for earlier in (index - 1, index - 2) if earlier >= 0):
+        if not (above and _RULE.fullmatch(above)):
+            return above.startswith(tuple(_WALLS)) and len(_between(_WALLS, above)) == len(
+                _between(_WALLS, line)
+            )
+    return False
 
 
 def _layouts(first: str, second: str) -> Iterator[_Layout]:
@@ -70,13 +84,16 @@ def _rows(
     line_at: Callable[[int], str | None], start: int, split: Callable[[str], Row], width: int
 ) -> tuple[list[Row], int]:
     rows: list[Row] = []
-    end = start
+    end = last_seen = start
     for index in count(start):
         if (line := line_at(index)) is None:
             break
         names_the_index = index == start and line.isidentifier()
         if not (_RULE.fullmatch(line) or names_the_index):
             row = split(line)
+            if not any(map(is_number, row)) and _is_below_a_row(line_at, index):
+                last_seen = index + 1
+                continue
             if (
                 len(row) != width
                 or not any(map(is_number, row))
@@ -84,8 +101,8 @@ def _rows(
             ):
                 break
             rows.append(row)
-            end = index + 1
-        elif index - end >= _MOST_LINES_BETWEEN_ROWS:
+            end = last_seen = index + 1
+        elif index - last_seen >= _MOST_LINES_BETWEEN_ROWS:
             break
     return rows, end
 
