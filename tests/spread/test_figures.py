@@ -84,3 +84,16 @@ def test_runs_that_diverge_or_fail_fail_a_comparison(project, flags):
     ran = project.write({"a.py": script}).cli("spread", "-c", "python a.py", *asked)
     lost = sum(random.Random(10_007 * number).random() <= 0.6 for number in range(1, 13))
     assert ran.code == 1 and f"{lost} of 12 runs failed or gave no finite number" in ran.text
+
+
+def test_the_end_of_a_series_is_the_same_member_in_a_long_run_and_a_short_one(project):
+    script = """
+        import random
+        random.seed(3)
+        for number in range(120 if random.getstate() == random.Random(3).getstate() else 40):
+            print(number)
+        print(7, 500)
+    """
+    spread = project.write({"a.py": script}).ask("spread", "python a.py", seeds=2)
+    (end,) = [result for result in spread.results if result.name == "printed value [last]"]
+    assert (end.baseline, *end.values) == (500, 500, 500)

@@ -54,9 +54,13 @@ def named_as_own(run: Run, own: Run, own_seeds: Mapping[str, str]) -> Run:
 def numbers_of(run: Run) -> Numbers:
     """Its numbers by name. The value at which each curve ended also has a name without the epoch."""
     numbers = {name: _number(value) for name, value in run.results.values.items() if _is_number(value)}
+    last_members = {series_of(name): name for name in numbers}
     for name in final_names(numbers):
         if is_on_a_curve(name) and not array_of(name):
-            numbers[end_of(series_of(name))] = numbers[name]
+            # Without epochs, the end is what came last, as in a series that was condensed.
+            series = series_of(name)
+            is_counted = name.startswith(f"{series} [")
+            numbers[end_of(series)] = numbers[name if is_counted else last_members[series]]
     for label in run.results.curves:
         numbers |= _part_ends(run, label)
     return numbers
