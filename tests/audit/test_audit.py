@@ -122,3 +122,11 @@ def test_the_saved_outputs_of_a_notebook_are_claims(project):
     command = "jupyter nbconvert --to notebook --execute a.ipynb"
     [stored] = project.ask("audit", command, seeds=2).stored_outputs
     assert (stored.compared, stored.changes) == (2, (Change("accuracy", 0.93, 0.81),))
+
+
+def test_each_open_question_says_why_it_is_open(project):
+    said = project.write({"train.py": "print('accuracy: 0.5')"}).ask("audit", COMMAND, seeds=2)
+    reasons = {line.section: line.verdict.text for line in lines(said) if line.verdict.status == "unknown"}
+    assert reasons["spread"] == "No seed was found to change, and accuracy is always 0.5"
+    assert reasons["run"] == "No seed, split or other choice was found to change"
+    assert said.answers.sanity.checks[0].reason.removesuffix(".") in reasons["sanity"]

@@ -152,6 +152,12 @@ def _answer_to(kind: AnswerKind[Any], audit: Audit) -> Verdict:
         return Verdict(own.status, f"{opening}: {_named(diagnosis_formats.cards(answer))}")
     if isinstance(answer, Sanity) and answer.findings:
         return Verdict(own.status, f"No: {_named(sanity_formats.cards(answer))}")
+    if isinstance(answer, Sanity) and own.status == "unknown":
+        # The reason that the test for leaks was not made also says what would let it run.
+        reason = next(check.reason for check in answer.checks if check.name == "shuffled-labels")
+        return Verdict(own.status, f"{own.text}. {reason.removesuffix('.')}" if reason else own.text)
+    if isinstance(answer, Report) and not answer.summary.candidates:
+        return Verdict(own.status, "No seed, split or other choice was found to change")
     if isinstance(answer, Report):
         return Verdict(own.status, _about_choices(answer, audit) or own.text)
     return own
@@ -179,7 +185,8 @@ def _about_choices(report: Report, audit: Audit) -> str | None:
     if not moves:
         return None
     change, mutation = max(moves, key=lambda pair: size(pair[0]))
-    shown, move = spoken_names(audit.headline)[name], move_text(change) or f"to {values(change)[1]}"
+    outcome = "it vanishes" if change.mutant is None else f"to {values(change)[1]}"
+    shown, move = spoken_names(audit.headline)[name], move_text(change) or outcome
     choice = f"{mutation.location} ({one_line(mutation.description, 70)}: {move})"
     if len(moves) == 1:
         return f"No: the choice at {choice} moves {one_line(shown, 60)} unnoticed"

@@ -42,6 +42,8 @@ def verdict(spread: Spread) -> Verdict:
         return Verdict("unknown", "No result was measured under other seeds")
     first = _quoted(spread, results)
     name, mean = one_line(first.name, 70), cells(first)[1]
+    if not (spread.places or varies(first)):
+        return Verdict("unknown", f"No seed was found to change, and {name} is always {first.mean:.6g}")
     if not spread.places:
         return Verdict("unknown", f"No seed was found to change; over plain repeats, {name} is {mean}")
     if not any(map(varies, results)):
