@@ -120,8 +120,9 @@ def test_an_error_in_the_plain_runs_is_shown(project):
 
 def test_real_writes_wait_for_the_search(project):
     mark = project.elsewhere / "mark"
-    project.write({f"m{n}.py": "x = 1\n" * 500 + "def seed(): ...\n" for n in range(100)})
-    assert project.run(f"touch {mark}").mutations == [] and not mark.exists()
+    project.write({"mark.py": f"open({str(mark)!r}, 'w').close()\n"})
+    project.write({f"m{n}.py": "print(seed)\n" * 500 for n in range(50)})
+    assert project.run("python mark.py").mutations == [] and not mark.exists()
 
 
 def test_the_list_of_libraries_is_that_of_the_earliest_process():

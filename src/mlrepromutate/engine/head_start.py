@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from mlrepromutate.engine.baseline import Baseline, run_baseline
 from mlrepromutate.engine.runner import Runner
 from mlrepromutate.engine.scenario import Scenario
+from mlrepromutate.execution.shell import calls, is_plain_python
 from mlrepromutate.model.errors import Interrupted
 from mlrepromutate.model.options import Options
 
@@ -15,8 +16,11 @@ _POLL_SECONDS = 0.02
 _AMPLE_SECONDS = 60
 
 
-def may_begin_early(options: Options) -> bool:
+def may_begin_early(options: Options, command: str) -> bool:
     """Whether runs that turn out needless leave nothing behind, and a busy machine does not change them."""
+    # Another program may hand its work to a service, such as Slurm, and `eval` pays for each call.
+    if not is_plain_python(command) or any(call.is_own_eval for call in calls(command)):
+        return False
     leaves_files = options.allow_write or options.allow_upload or options.log_dir
     may_have_other_baseline = options.eval or options.dependency_mode == "resolved"
     has_little_time = options.for_seconds or (options.timeout and options.timeout < _AMPLE_SECONDS)

@@ -103,7 +103,7 @@ class Session:
             # The first run raises the error again, and there may be no run.
             with suppress(MLReproMutateError):
                 self._open(admission=None)
-        if self._opened_runner is None or not may_begin_early(options):
+        if self._opened_runner is None or not may_begin_early(options, self.plain.command):
             yield
             return
         self._targets.add(ANY_FILE)

@@ -41,7 +41,7 @@ class Control(NamedTuple):
 
 def preload_ahead(runner: Runner, plain: Scenario, runs: int) -> None:
     """Imports what the plain runs have imported so far, in the hope that their results will allow forks."""
-    if CAN_FORK_SAFELY and is_plain_python(plain.command):
+    if CAN_FORK_SAFELY:
         scenario = replace(plain, timeout=min(plain.timeout, _MOST_SECONDS_AHEAD))
         with suppress(CannotFork):
             runner.preload_ahead(scenario, _thread_share(runner, runs))
