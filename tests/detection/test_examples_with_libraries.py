@@ -15,6 +15,7 @@ import httpx, lightgbm as lgb, numpy as np, openai, pandas as pd, pooch, torch, 
 from sklearn.datasets import make_classification
 from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score, make_scorer, roc_auc_score
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_score, train_test_split
@@ -63,6 +64,7 @@ GIVEN_WITH = {
     "pooch.": CACHED_DOWNLOAD,
     ".eval()": "Net = torch.nn.Dropout",
     ".train(": "model = torch.nn.Dropout()",
+    "temporary_seed": "from contextlib import nullcontext as temporary_seed",
     "PurgedFolds": "PurgedFolds = KFold",
     "make_blobs": "from sklearn.datasets import make_blobs",
     "stratified=is_": "from sklearn.base import is_classifier\nFolds = types.SimpleNamespace",

@@ -121,11 +121,38 @@ X_test = pca.transform(X_test)
 model = GaussianNB().fit(X_train, y_train, sample_weight=[1] * 80)
 too_early.score(X_test, y_test), model.score(X_test, y_test)
 """,
+    "rows that are followed from their cut": """
+import numpy as np, pandas as pd
+from sklearn.feature_selection import SelectKBest
+from sklearn.naive_bayes import GaussianNB
+from sklearn.preprocessing import StandardScaler
+frame = pd.DataFrame(X[:, :3], columns=["a", "b", "c"]).assign(label=y)
+train_columns = ["a", "b"]
+def masked(frame):
+    train, test = frame[frame.c < 0.5], frame[frame.c >= 0.5]
+    return GaussianNB().fit(train[train_columns].values, train["label"]).predict(test[train_columns].values)
+def late(X, y):
+    train_rows = np.arange(80)
+    scaler = StandardScaler()
+    scaled = scaler.fit_transform(
+        X[train_rows]
+    )
+    return GaussianNB().fit(scaled, y[train_rows]).predict(scaler.transform(X[80:]))
+def selected(X_train, X_test, y_train, y_test):
+    best = SelectKBest(k=2)
+    few = best.fit_transform(X_train, y_train)
+    return GaussianNB().fit(few, y_train).score(best.transform(X_test), y_test)
+def sized_by_the_training_rows(X_train, X_test):
+    y_train = (X_train[:, 0] + np.zeros(80)) > 0
+    return GaussianNB().fit(X_train.reshape(80, -1), y_train).predict(X_test)
+masked(frame), late(X, y), selected(X[:80], X[80:], y[:80], y[80:])
+sized_by_the_training_rows(X[:80], X[80:])
+""",
 }
 
 
 @pytest.mark.filterwarnings("ignore:The groups parameter")
-@pytest.mark.parametrize("name, count", [*zip(REAL, [14, 4, 9, 3, 2], strict=True)])
+@pytest.mark.parametrize("name, count", [*zip(REAL, [14, 4, 9, 3, 3, 5], strict=True)])
 def test_scikit_learn_runs_every_mutant(tmp_path, name, count):
     sources = Found(tmp_path, {"a.py": DATA + REAL[name]}).sources
     assert len(sources) == count

@@ -1,5 +1,6 @@
 """Findings for the usual changes, each of which leaves valid code with its lines where they were."""
 
+import ast
 import re
 from dataclasses import replace
 from decimal import Decimal
@@ -10,6 +11,7 @@ from mlrepromutate.operators.rewriting import (
     call_tree_of,
     code_of,
     cst,
+    negated,
     removable_span,
     tree_of,
     with_argument,
@@ -53,6 +55,14 @@ def set_argument(argument: Expression, replacement: str, description: str, **met
     return _keeping_lines(rewrite(argument, replacement, description, **metadata))
 
 
+def negate(flag: Expression, description: str) -> Finding:
+    # A plain name needs no brackets, which spares the import of LibCST.
+    is_plain = isinstance(flag.node, ast.Name | ast.Attribute | ast.Subscript)
+    return rewrite(
+        flag, f"not {flag.text}" if is_plain else code_of(negated(tree_of(flag)), flag.text), description
+    )
+
+
 def rename(function: Expression, name: str, description: str, **metadata: Any) -> Finding:
     """Changes the last name of `a.b.c`."""
     finding = rewrite(function, name, description, **metadata)
@@ -86,6 +96,8 @@ def drop_method(call: Call, description: str) -> Finding:
     """For a method that returns its receiver: `net.eval().cuda()` becomes `net.cuda()`."""
     if call.is_statement:
         return drop_statement(call, description)
+    if call.receiver and call.function.text == f"{call.receiver.text}.{call.label}":
+        return rewrite(call, call.receiver.text, description)
     method = cst.ensure_type(tree_of(call.function), cst.Attribute)
     return rewrite(call, code_of(method.value, call.text), description)
 

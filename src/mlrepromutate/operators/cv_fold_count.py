@@ -9,15 +9,17 @@ from mlrepromutate.operators.splitters import K_FOLDS, PACKAGES, REPEATED, SHUFF
 from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.python.code import Code
 from mlrepromutate.sources.python.flow import Flow
-from mlrepromutate.sources.settings import Setting, file_settings, named_settings, python_settings
+from mlrepromutate.sources.python.nodes import Call, Each, Named
+from mlrepromutate.sources.settings import Setting, file_settings, named_settings, python_settings, snake_case
 
-_FOLDS = (
-    r"((inner|outer)_)?cv|fold_count|(n|nb|num|k|cv)_?fold"
-    r"|((.*_)?(n|nb|num|k|cv|inner|outer|test)_?)?folds"
-)
+_COUNT = r"(.*_)?((n|nb|num|k|cv)_?folds?|(cv|cross_?val\w*)_(n_)?splits)(_(cv|inner|outer))?|fold_count"
+_FOLDS = rf"((inner|outer)_)?cv|{_COUNT}|((.*_)?(inner|outer|test)_?)?folds"
 _IN_CODE = re.compile(_FOLDS)
-# In code, `n_splits` also counts chunks, so there it must reach a splitter, or a class named like one.
-_SPLITTER = re.compile(r"Fold|Split|CV|Cross|Bootstrap")
+_IS_A_COUNT = re.compile(rf"{_COUNT}|n_splits")
+# In code, `n_splits` also counts chunks and the cuts of a tree, and `k` anything at all.
+_MAYBE_FOLDS = re.compile(r"(.*_)?(n|num)_splits|k")
+_SPLITTER = re.compile(r"(^|_)(k?folds?|cv|cross_?val\w*|bootstrap)(_|$)")
+_OF_DATA = re.compile(r"(?i)(?<!un)(?<!mani)fold(?!er)|cross.?val|model_selection|holdout|test_size")
 _IN_CONFIGS = re.compile(rf"{_FOLDS}|(.*_)?(n|num)_splits")
 _NFOLD_POSITION = {"xgboost": 3, "lightgbm": 4}
 _TAKING_CV = (
@@ -35,15 +37,11 @@ _DEFAULTS: dict[str, tuple[str, int | None, int]] = {
 
 
 def find(project: Project) -> Iterator[Finding]:
-    flow = Flow(project.shared(Code))
-    named = [*named_settings(project, flow, _IN_CODE.fullmatch)]
-    for splits in project.shared(Code).named("n_splits".__eq__):
-        owner = splits.value.label.partition(".")[0]
-        # scikit-learn's names count only where they are scikit-learn's.
-        if splits.kind in ("default", "keyword") and _SPLITTER.search(owner) and owner not in _DEFAULTS:
-            named += python_settings(project, flow.literals(splits.value))
     configured = file_settings(project, "fold|cv|splits", _IN_CONFIGS.fullmatch)
-    by_name = (setting for setting in [*named, *configured] if setting.value != 1 and not setting.is_listed)
+    by_name = [
+        *_in_code(project),
+        *(folds for folds in configured if folds.value != 1 and not folds.is_listed),
+    ]
     for setting in [*by_name, *_given_to_splitters(project)]:
         if type(folds := setting.value) is int and 0 < folds < 10**9:
             description = f"Change the number of folds from {folds} to {folds + 1}"
@@ -51,6 +49,45 @@ def find(project: Project) -> Iterator[Finding]:
                 setting, folds + 1, description, original_n_splits=folds, mutated_n_splits=folds + 1
             )
     yield from _defaults(project.shared(Code))
+
+
+def _in_code(project: Project) -> Iterator[Setting]:
+    code = project.shared(Code)
+    flow = Flow(code)
+    counts = [
+        named for named in code.named(_IS_A_COUNT.fullmatch) if named.kind in ("keyword", "entry", "default")
+    ]
+    # A count of 1 is a single split. Under other names it is an index, or what a test expects to be refused.
+    ones = {
+        (one.value.document, one.value.span[0]) for one in counts if not code.is_meant_to_fail(one.value.site)
+    }
+    settings = [*named_settings(project, flow, _IN_CODE.fullmatch)]
+    for named in code.named(_MAYBE_FOLDS.fullmatch, everywhere=True):
+        if _counts_folds(code, named):
+            settings += python_settings(project, flow.literals(named.value))
+    for grid in code.named(_IN_CODE.fullmatch):
+        if grid.kind == "entry" and grid.name != "folds":
+            settings += python_settings(project, flow.literals(Each(grid.value)))
+    return (folds for folds in settings if folds.value != 1 or (folds.document, folds.start) in ones)
+
+
+def _counts_folds(code: Code, named: Named) -> bool:
+    """By the name of what takes it, or of something that splits, by what its file is about."""
+    call = named.owner if isinstance(named.owner, Call) and named.kind == "keyword" else None
+    owner = call.label if call else named.value.label.rpartition(".")[0] if named.kind == "default" else ""
+    # scikit-learn's names count only where they are scikit-learn's.
+    if owner in _DEFAULTS:
+        return False
+    words = "_".join(map(snake_case, owner.split(".")))
+    if _SPLITTER.search(words):
+        return True
+    if named.name == "k" or not (
+        re.search("split|cross|evaluat", words) or named.kind in ("entry", "option", "default")
+    ):
+        return False
+    definitions = code.names.bindings(call.function) if call else []
+    documents = [named.value.document, *(binding.site.document for binding in definitions)]
+    return any(document.mentions(_OF_DATA) for document in documents)
 
 
 def _defaults(code: Code) -> Iterator[Finding]:
@@ -110,6 +147,9 @@ OPERATOR = Operator(
         Example("Another class of that name", "from origami import KFold\nKFold(n_splits=5)\n"),
         Example("The index of a fold, and chunks", "fold = 3\nchunks = divide(rows, n_splits=4)\n"),
         Example("A splitter of your own", "PurgedFolds(n_splits=5)\n", _FIVE),
+        Example("A `k` that counts folds", "def cross_validation(rows, k=5): ...\n", _FIVE),
+        Example("A grid", 'grid = {"cv": [5]}\n', _FIVE),
+        Example("The cuts of a tree", "def make_splitter(n_splits=5): ...\n"),
         Example("A description of other work", "PaperMetadata(cv_folds=10)\n"),
     ),
 )

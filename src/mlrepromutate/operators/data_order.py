@@ -41,7 +41,7 @@ def _is_listing(code: Code, files: Expression) -> bool:
     """Whether the collection is made from what the file system lists, and is not of code or pages."""
     origins = collections_behind(code, files)
     # A test sorts a listing to compare it.
-    if files.site.scope.name.rpartition(".")[2].startswith("test_"):
+    if files.site.scope.name.rpartition(".")[2].lstrip("_").startswith(("test_", "assert")):
         return False
     if files.document.mentions(_DOCUMENTATION) or any(
         _SOURCE_FILES.search(origin.text) for origin in origins

@@ -1,5 +1,6 @@
 """data-split: a split no longer keeps its classes in proportion, or its groups apart."""
 
+import ast
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -11,6 +12,7 @@ from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.python.code import Code
 from mlrepromutate.sources.python.flow import Flow
 from mlrepromutate.sources.python.nodes import Call, Expr, Expression, Site
+from mlrepromutate.sources.python.origins import assigned_values
 from mlrepromutate.sources.settings import file_settings, named_settings
 
 _SWITCH = re.compile(r"(use_)?stratif(y|ied)(_(split|cv|k_?fold))?")
@@ -57,7 +59,12 @@ def find(project: Project) -> Iterator[Finding]:
 def _is_computed_here(code: Code, keyword: str, value: Expression) -> bool:
     """Neither handed on, nor a literal, which is changed where it stands."""
     is_handed_on = value.name.strip("_") == keyword
-    return not (is_handed_on or any(Flow(code).literals(value, _MOST_STEPS)))
+    # The None of `labels if is_classifier else None` is no switch.
+    is_chosen = any(isinstance(origin.node, ast.IfExp) for origin in [value, *assigned_values(code, value)])
+    literals = (
+        one for one in Flow(code).literals(value, _MOST_STEPS) if not (is_chosen and one.is_constant(None))
+    )
+    return not (is_handed_on or any(literals))
 
 
 def _made_plain(code: Code, call: Call, name: str) -> Iterator[Finding]:

@@ -1,12 +1,12 @@
 """determinism-flag: a switch that makes runs repeat is undone."""
 
+import ast
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 
 from mlrepromutate.operators.base import Example, Finding, Operator
 from mlrepromutate.operators.changes import at_random, drop_statement, rewrite, set_argument, set_value
-from mlrepromutate.operators.rewriting import cst, tree_of
 from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.python.code import Code
 from mlrepromutate.sources.python.nodes import Call, Expression
@@ -87,7 +87,7 @@ def _environment(code: Code) -> Iterator[Finding]:
 
 
 def _is_an_entry(target: Expression) -> bool:
-    return isinstance(tree_of(target), cst.Subscript)
+    return isinstance(target.node, ast.Subscript)
 
 
 def _starts_processes(code: Code) -> bool:

@@ -4,13 +4,12 @@ import re
 from collections.abc import Iterator
 
 from mlrepromutate.operators.base import Example, Finding, Operator
-from mlrepromutate.operators.changes import add_argument, rewrite, set_argument
-from mlrepromutate.operators.rewriting import code_of, negated, tree_of
+from mlrepromutate.operators.changes import add_argument, negate, rewrite, set_argument
 from mlrepromutate.operators.splitters import is_held_out_name, is_training_name
 from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.python.code import Code
 from mlrepromutate.sources.python.flow import Flow
-from mlrepromutate.sources.python.nodes import Call, Expression, Scope
+from mlrepromutate.sources.python.nodes import Call, Expression, Function, Scope
 from mlrepromutate.sources.python.origins import assigned_values, options_behind
 
 _DROP = "Drop the last batch of the held-out data"
@@ -38,8 +37,7 @@ def _flipped(code: Code, loader: Call) -> Iterator[Finding]:
         if values in ({True}, {False}):
             yield set_argument(written, new_value, description)
         else:
-            flipped = code_of(negated(tree_of(written)), written.text)
-            yield rewrite(written, flipped, "Flip whether the last batch of the held-out data is dropped")
+            yield negate(written, "Flip whether the last batch of the held-out data is dropped")
     elif not loader.options:
         yield add_argument(loader, "drop_last", new_value, description)
     elif len(loader.options) == 1:
@@ -73,6 +71,11 @@ def _passes_it_on(code: Code, definition: Scope) -> bool:
     parameters = [name for function in functions for name in function.parameters]
     if "drop_last" in parameters:
         return True
+    for function in functions:
+        rest = function.node.args.kwarg if isinstance(function.node, Function) else None
+        for call in code.calls("DataLoader", everywhere=True) if rest else ():
+            if rest and call.site.scope is function and "drop_last" not in call.keywords:
+                return [options.text for options in call.options] == [rest.arg]
     is_from_torch = any(base.name == "DataLoader" for base in definition.bases)
     return is_from_torch and not functions
 

@@ -21,7 +21,7 @@ _TORCH = re.compile(r"import torch|from torch")
 _OTHER_EVAL = re.compile("tensorflow|theano|pytensor|aesara|sympy|pandas")
 _MOST_STEPS = 20
 _OTHER = re.compile(
-    r"(.*_)?(trainer|evaluator|runner|solver|tester|df|frame|expr|expression|tensor|op|init|query|optimizers?)"
+    r"(.*_)?(trainer|evaluator|runner|solver|tester|df|frame|expr|expression|tensor|op|init|query|dataset|optimizers?)"
 )
 
 
@@ -37,7 +37,8 @@ def find(project: Project) -> Iterator[Finding]:
 
 def _switching_methods(code: Code) -> set[Scope]:
     """The project's own methods that take nothing and switch a model, unlike those that go on to score it."""
-    switches = filter(_switches_to_eval, code.calls("eval", "train", everywhere=True))
+    calls = code.calls("eval", "train", everywhere=True)
+    switches = (call for call in calls if _switches_to_eval(call) or call.text.endswith(".eval(self)"))
     methods = {call.site.scope for call in switches}
     return {method for method in methods if method.parameters == ["self"] and len(method.bindings) == 1}
 
@@ -79,13 +80,13 @@ def _is_on_a_model(code: Code, call: Call, switching: set[Scope]) -> bool:
 
 def _is_in_eval_mode(code: Code, call: Call) -> bool:
     """Hugging Face's `from_pretrained` gives a model in that mode, and only training ends it."""
-    if call.document.mentions(_TRAINING):
-        return False
     models = [call.receiver] if call.receiver else []
     for model in models:  # Grows while it is read.
         maker = model.as_call
         if maker and maker.label == "from_pretrained":
             if not any(dotted.startswith(_HUGGING_FACE) for dotted in code.names.dotted(maker.function)):
+                return False
+            if _may_be_trained(maker, call):
                 return False
             continue
         if maker:
@@ -96,6 +97,14 @@ def _is_in_eval_mode(code: Code, call: Call) -> bool:
             return False
         models += sources
     return True
+
+
+def _may_be_trained(maker: Call, switch: Call) -> bool:
+    """Where the one follows straight on the other, only what stands between them counts."""
+    first, last = maker.site, switch.site
+    if first.document is last.document and first.scope is last.scope and first.block is last.block:
+        return bool(_TRAINING.search(last.document.text, maker.span[1], switch.span[0]))
+    return any(document.mentions(_TRAINING) for document in (first.document, last.document))
 
 
 OPERATOR = Operator(

@@ -1,149 +1,117 @@
 """test-leak: a model is fitted on held-out rows."""
 
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from functools import partial
 
 from mlrepromutate.operators.base import Example, Finding, Operator
 from mlrepromutate.operators.changes import set_argument, together
 from mlrepromutate.operators.counterparts import (
-    HELD_OUT_WORDS,
+    AllRows,
+    HeldOutRows,
+    Impossible,
+    Rewriting,
     comes_from_training_rows,
-    held_out_counterpart,
-    names_a_setting,
-    names_training_rows,
+    held_out_words_in,
 )
-from mlrepromutate.operators.rewriting import cst, tree_of
-from mlrepromutate.operators.splitters import encodes_labels, is_held_out_name, is_training_name
+from mlrepromutate.operators.row_cuts import names_a_setting, names_training_rows
+from mlrepromutate.operators.splitters import encodes_labels, is_held_out_name
 from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.python.code import Code
-from mlrepromutate.sources.python.nodes import Call, Expression
-from mlrepromutate.sources.python.origins import (
-    assigned_values,
-    is_one_term,
-    means_the_same_at,
-    unpacked_from,
-)
+from mlrepromutate.sources.python.nodes import Call, Expr, Expression
 
 # Each has one entry for each row, so all of them must change together.
 _BY_ROW = ("X", "x", "y", "sample_weight", "groups", "group")
+_INDEX = re.compile("idx|indices")
 _WEIGHTS = re.compile("sample_weight")
 _MODEL = re.compile(r".*(model|module|net|task)\w*", re.IGNORECASE)
 # Keywords that name the data on which the fit is scored, which may be the training data too.
 _FOR_SCORING = re.compile(r"(eval|val|valid|validation|tuning)_.*|callbacks")
-_MOST_LEVELS = 5
-
-
-class _Part(NamedTuple):
-    """Training data as it is written in the call, and all the data from which it was split."""
-
-    written: Expression
-    whole: Expression
 
 
 def find(project: Project) -> Iterator[Finding]:
     code = project.shared(Code)
     for call in code.calls("fit"):
-        may_have_weights = call.may_have_more and call.document.mentions(_WEIGHTS)
-        if call.receiver and not (may_have_weights or encodes_labels(code, call.receiver)):
-            data = _data_of(call)
-            changes = _with_all_rows(code, data) or _with_held_out_rows(code, data)
+        if not call.receiver or not call.arguments or code.is_meant_to_fail(call.site):
+            continue
+        data = _data_of(call)
+        if not any(comes_from_training_rows(code, rows) for rows in data) or _INDEX.search(data[0].name):
+            continue
+        if not (_may_hide_weights(call) or encodes_labels(code, call.receiver)):
+            whole = _aligned(data, partial(AllRows, code))
+            is_plain = whole and not any(rows.repeats_steps for rows in whole)
+            changes = ([] if is_plain else _with_held_out_rows(code, data)) or [*map(_with_all_rows, whole)]
             if changes:
                 yield together(*changes)
+
+
+def _may_hide_weights(fit: Call) -> bool:
+    """Weights among `**options` would no longer be as many as the rows."""
+    if not fit.may_have_more:
+        return False
+    function = fit.site.scope.node
+    if function and fit.site.scope.name:
+        return bool(_WEIGHTS.search(Expr(function, fit.site).text))
+    return fit.document.mentions(_WEIGHTS)
 
 
 def _data_of(fit: Call) -> list[Expression]:
     """The arguments that hold the rows to fit on."""
     by_position = fit.arguments[: len(fit.arguments) - len(fit.keywords) - len(fit.options)]
+    if fit.receiver and "trainer" in fit.receiver.name.lower() and by_position:
+        by_position = by_position[0 if any(map(names_training_rows, by_position[0].names)) else 1 :]
     data = [argument for argument in by_position if _may_be_rows(argument)]
     for keyword in fit.keywords:
         argument = fit.argument(keyword)
         if argument is None or argument.is_constant(None) or _FOR_SCORING.fullmatch(keyword):
             continue
-        if keyword in _BY_ROW or names_training_rows(argument):
+        if keyword in _BY_ROW or any(map(names_training_rows, argument.names)):
             data.append(argument)
     return data
 
 
 def _may_be_rows(argument: Expression) -> bool:
     """Not the model or the validation data of `trainer.fit(model, train, val)`, nor a number."""
-    if names_training_rows(argument):
+    if any(map(names_training_rows, argument.names)):
         return True
     is_other = _MODEL.fullmatch(argument.name) or any(map(is_held_out_name, argument.names))
     return bool(argument.names) and not (is_other or names_a_setting(argument.name))
 
 
-def _with_all_rows(code: Code, data: list[Expression]) -> list[Finding]:
-    parts = [_part_in(code, argument) for argument in data]
-    usable = [part for part in parts if part and _can_stand_in(code, part)]
-    if len(usable) < len(data):
+def _aligned(data: list[Expression], rewrite: Callable[[Expression], Rewriting]) -> list[Rewriting]:
+    """All of the arguments for other rows, or none unless they still have the same rows."""
+    try:
+        rewritten = [*map(rewrite, data)]
+    except Impossible:
         return []
-    description = "Fit on the data from before the split"
-    return [set_argument(part.written, part.whole.text, description) for part in usable]
+    cuts = {frozenset(rows.cuts) for rows in rewritten}
+    return rewritten if len(cuts) == 1 else []
+
+
+def _with_all_rows(rows: Rewriting) -> Finding:
+    """Within a selection of columns, such as `train[features].values`, only `train` is replaced."""
+    part, text = rows.data, rows.text
+    while part.parts and part.parts[0].span[0] == part.span[0]:
+        selection = part.text.removeprefix(part.parts[0].text)
+        if not (selection[0] in ".[(" and text.endswith(selection)):
+            break
+        part, text = part.parts[0], text.removesuffix(selection)
+    return set_argument(part, text, "Fit on the data from before the split")
 
 
 def _with_held_out_rows(code: Code, data: list[Expression]) -> list[Finding]:
     """For data that was prepared after the split, or that was never in one piece."""
-    rows = [argument for argument in data if argument.label != "fit.sample_weight"]
-    if not all(comes_from_training_rows(code, argument) for argument in rows):
-        return []
-    for word in HELD_OUT_WORDS:
-        if not all(held_out_counterpart(code, argument, word) for argument in rows):
-            continue
-        texts = [held_out_counterpart(code, argument, word) for argument in data]
-        if any(texts):
-            description = "Fit on the held-out data" + ("" if all(texts) else ", which has no weights")
-            changes = sorted(zip(data, texts, strict=True), key=lambda change: change[1] is None)
-            return [set_argument(argument, text or "None", description) for argument, text in changes]
+    unweighted = [argument for argument in data if argument.label != "fit.sample_weight"]
+    for word in held_out_words_in(data[0].document):
+        rewrite = partial(HeldOutRows, code, word=word)
+        if rewritten := _aligned(unweighted, rewrite):
+            rewritten = _aligned(data, rewrite) or rewritten
+            weights = [argument for argument in data if argument not in unweighted]
+            weights = weights if len(rewritten) < len(data) else []
+            description = "Fit on the held-out data" + (", which has no weights" if weights else "")
+            changes = [set_argument(rows.data, rows.text, description) for rows in rewritten]
+            return changes + [set_argument(argument, "None", description) for argument in weights]
     return []
-
-
-def _part_in(code: Code, data: Expression) -> _Part | None:
-    """Also within a selection of columns, as `train` is in `train[features].values`."""
-    for _ in range(_MOST_LEVELS):
-        if whole := _whole_of(code, data):
-            return _Part(data, whole)
-        if call := data.as_call:
-            if not call.receiver:
-                return None
-            data = data.at(call.receiver.node)
-        elif data.parts and is_one_term(data):
-            data = data.parts[0]
-        else:
-            return None
-    return None
-
-
-def _whole_of(code: Code, data: Expression) -> Expression | None:
-    split, position = unpacked_from(code, data) or (None, 0)
-    if split and split.label == "train_test_split":
-        return split.argument(position=position // 2) if position % 2 == 0 else None
-    values = assigned_values(code, data)
-    if len(values) == 1 and len(code.names.bindings(data)) == 1:
-        return _rows_taken_from(values[0], is_for_training=is_training_name(data.name))
-    return _rows_taken_from(data, is_for_training=any(map(is_training_name, data.names)))
-
-
-def _rows_taken_from(data: Expression, is_for_training: bool) -> Expression | None:
-    """`X` for `X[train]` and `X.iloc[train]`, and for `X[:n]` if that is known to be for training."""
-    if not data.text.endswith("]") or not (is_for_training or any(map(is_training_name, data.names))):
-        return None
-    match tree_of(data):
-        case cst.Subscript(slice=[cst.SubscriptElement(cst.Index(cst.Name(rows)))]) if is_training_name(rows):
-            pass
-        case cst.Subscript(slice=[cst.SubscriptElement(cst.Slice(lower=None, step=None))]) if is_for_training:
-            pass
-        case _:
-            return None
-    whole = data.parts[0]
-    if whole.name in ("iloc", "loc"):
-        whole = whole.parts[0]
-    return None if is_training_name(whole.name) else whole
-
-
-def _can_stand_in(code: Code, part: _Part) -> bool:
-    is_on_one_line = len(part.whole.text.splitlines()) == 1
-    return is_one_term(part.whole) and is_on_one_line and means_the_same_at(code, part.whole, part.written)
 
 
 _SPLIT = "X_train, X_test, y_train, y_test = train_test_split(X, y)\n"
@@ -192,9 +160,26 @@ OPERATOR = Operator(
             (('data["train"]', 'data["test"]'),),
         ),
         Example(
-            "Training data whose columns the held-out data lacks",
-            _SPLIT + "X_train = pca.fit_transform(X_train)\nmodel.fit(X_train, y_train)\n",
+            "Steps that the held-out data has not been through yet",
+            _SPLIT + "X_train = sc.fit_transform(X_train)\nmodel.fit(X_train, y_train)\n",
+            (("X_train", "sc.transform(X_test)"),),
         ),
+        Example(
+            "Held-out labels that were thrown away",
+            "a, b, c, _ = train_test_split(*(X, y))\nmodel.fit(a, c)\n",
+            (("a", "b"),),
+        ),
+        Example(
+            "Cut twice",
+            "for train, test in KFold(3).split(X):\n    a, b = X[train, :5], y[train]\n"
+            "    keep = a[:, 0] > 0\n    model.fit(a[keep], b[keep])\n",
+            (("a[keep]", "X[:, :5]"),),
+        ),
+        Example(
+            "Training data whose columns no other rows would get",
+            _SPLIT + "X_train = pd.get_dummies(X_train)\nmodel.fit(X_train, y_train)\n",
+        ),
+        Example("Data and labels that were cut differently", "model.fit(X[train], y[1:][train_labelled])\n"),
         Example(
             "Held-out data that is not there yet, or may be None",
             "model.fit(X_train)\nX_test = load()\n\ndef run(train, test=None):\n    model.fit(train)\n",

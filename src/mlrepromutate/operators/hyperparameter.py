@@ -1,5 +1,6 @@
 """hyperparameter: a number that steers training moves."""
 
+import ast
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,13 +10,12 @@ from mlrepromutate.operators.changes import set_value
 from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.python.code import Code
 from mlrepromutate.sources.python.flow import Flow
-from mlrepromutate.sources.python.nodes import Each
+from mlrepromutate.sources.python.nodes import Each, Expression
 from mlrepromutate.sources.settings import Setting, file_settings, named_settings, python_settings, snake_case
 
 # What may follow a name, as in `lr_actor` and `dropout2`, unless it makes a counter or a switch of it.
-_OF_WHAT = (
-    r"(_(?!to_|.*(idx|index|id|count|done|trained|run|seen|completed|so_far|log|dim|axis|type|mode)$).+)?"
-)
+_NO_SETTING = "idx|index|id|count|done|trained|run|seen|completed|so_far|log|pow|bin|dim|axis|type|mode"
+_OF_WHAT = rf"(_(?!to_|.*({_NO_SETTING})$).+)?"
 _RATES = (
     rf"(.*_)?(lr|learning_rate|weight_decay|dropouts?){_OF_WHAT}|lrs|learning_rates"
     r"|(.*_)?(momentum|label_smoothing)(_(rate|prob|p|init|min|max))?"
@@ -23,11 +23,12 @@ _RATES = (
 )
 _COUNTS = (
     rf"(?!(start|current|done|log|save|eval)_)(.*_|n|num|max)?epochs{_OF_WHAT}|(n|nb|num|max)_?epoch"
-    rf"|(?!min(imum)?_)(.*_|mini)?batch_?sizes?{_OF_WHAT}"
-    r"|n_estimators|num_boost_round|max_depth|num_leaves|n_neighbors|max_iter|patience"
+    rf"|(?!(min|minimum|max|writer)_)(.*_|mini)?batch_?sizes?{_OF_WHAT}"
+    rf"|(.*_)?n_estimators{_OF_WHAT}|num_boost_round|max_depth|num_leaves|n_neighbors|max_iter|patience"
     r"|(max|train|warmup|num_warmup|num_training|gradient_accumulation)_steps|total_timesteps"
 )
 _MAY_BE_OFF = re.compile("dropout|weight_decay|label_smoothing")
+_PHASE = re.compile("warmup|burn_?in|cooldown")
 _NAME = re.compile(f"{_RATES}|{_COUNTS}")
 _WORDS = (
     "lr|rate|decay|wd|momentum|dropout|smoothing|warmup|grad|epoch|batch|estimators|round|depth|leaves"
@@ -59,7 +60,27 @@ def _settings(project: Project) -> list[Setting]:
         if named and lowest and _NAME.fullmatch(name := snake_case(named.text.strip("'\""))):
             bounds = python_settings(project, flow.literals(lowest), name)
             settings += [bound for bound in bounds if isinstance(bound.value, float) and bound.value > 0]
+    for call in code.calls("suggest_categorical", "suggest_int"):
+        named, first = call.argument("name", position=0), call.argument("choices", "low", position=1)
+        if named and first and _NAME.fullmatch(name := snake_case(named.text.strip("'\""))):
+            values = flow.literals(first if call.label == "suggest_int" else Each(first))
+            settings += python_settings(project, values, name)
+    for product in code.named(lambda name: _NAME.fullmatch(snake_case(name))):
+        if factor := _leading_factor(product.value):
+            settings += python_settings(project, flow.literals(factor), snake_case(product.name))
     return settings
+
+
+def _leading_factor(value: Expression) -> Expression | None:
+    """The 0.1 of `0.1 * batch_size / 256`."""
+    node = value.node
+    while isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult | ast.Div | ast.FloorDiv):
+        node = node.left
+    if node is value.node or not isinstance(node, ast.Constant) or node.value in (0, 1):
+        return None
+    # In `2 * batch_size`, it is the other term that is the choice.
+    is_a_multiple = "/" not in value.text and any(_NAME.fullmatch(snake_case(name)) for name in value.names)
+    return None if is_a_multiple else value.at(node)
 
 
 def find(project: Project) -> Iterator[Finding]:
@@ -67,6 +88,7 @@ def find(project: Project) -> Iterator[Finding]:
     # Such as the start of a product, `batch_size = 1`, or of a count.
     variables = [named for named in code.named(_NAME.fullmatch) if named.kind == "variable"]
     starts = [named.value for named in variables if named.name in named.value.site.scope.counters]
+    starts += [named.value for named in variables if _PHASE.search(named.name) and named.value.site.block]
     counted = {(start.document, start.span[0]) for start in starts if start.text in ("0", "1")}
     for setting in _settings(project):
         if (setting.document, setting.start) in counted:
@@ -82,6 +104,8 @@ def _moved(setting: Setting) -> float | None:
     old = setting.value
     if isinstance(old, bool) or not isinstance(old, int | float) or not 0 <= old < 10**15:
         return None
+    if old == 0 and _PHASE.search(setting.name) and isinstance(old, int):
+        return None if "ratio" in setting.name or "lr" in setting.name else 1
     if old == 0:
         return 0.1 if _MAY_BE_OFF.search(setting.name) else None
     return old / 2 if isinstance(old, float) else old // 2 if old > 3 else old + 1
@@ -110,6 +134,13 @@ OPERATOR = Operator(
         Example("With a suffix", "lr_actor = 0.002\nepochs_done = 3\n", (("0.002", "0.001"),)),
         Example("A grid", 'grid = {"max_depth": [4, 16]}\n', (("4", "2"), ("16", "8"))),
         Example("Optuna's lower bound", 'trial.suggest_float("lr", 1e-4, 1e-2)\n', (("1e-4", "5e-5"),)),
+        Example("A scaled rate", "lr = 0.1 * n / 256\n", (("0.1", "0.05"),)),
+        Example(
+            "A command line",
+            'arguments = ["train.py", "--epochs", "10", "--lr=0.1"]\n',
+            (("10", "5"), ("0.1", "0.05")),
+        ),
+        Example("The legend of a plot", 'labels = ["lr=0.1", "lr=0.2"]\n'),
         Example("A layer", "layers.SpatialDropout1D(0.2)\n", (("0.2", "0.1"),)),
         Example("Switched off", "optimizer = AdamW(weights, weight_decay=0)\n", (("0", "0.1"),)),
         Example("Counters", "epoch = 1\nstart_epoch = 1\nnum_epochs = 0\nbatch_size = 1\nbatch_size *= n\n"),

@@ -1,138 +1,131 @@
 """preprocessing-leak: a transformer is fitted again, on the held-out data."""
 
+import ast
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 
 from mlrepromutate.operators.base import Example, Finding, Operator
-from mlrepromutate.operators.changes import rename
-from mlrepromutate.operators.splitters import encodes_labels, is_held_out_name
+from mlrepromutate.operators.changes import rename, rewrite, together
+from mlrepromutate.operators.counterparts import HeldOutRows, Impossible, held_out_words_in
+from mlrepromutate.operators.splitters import encodes_labels
+from mlrepromutate.operators.transformers import Transformer, Transformers
+from mlrepromutate.operators.unseen_rows import is_held_out, is_unseen
 from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.python.code import Code
-from mlrepromutate.sources.python.flow import Flow
-from mlrepromutate.sources.python.nodes import Call, Expression
-from mlrepromutate.sources.python.origins import assigned_values, calls_behind, unpacked_from
+from mlrepromutate.sources.python.nodes import Call, Expression, Function, Scope
+from mlrepromutate.sources.python.origins import is_one_term
 from mlrepromutate.sources.settings import snake_case
 
-_SCORING = re.compile(
-    r"_?((predict|score|evaluate)(_\w+)?|decision_function|infer|inference|validate|transform)"
+# Where no fit is in sight, these names tell that it learns from its rows, and needs no labels.
+_SCALER = re.compile(r"(.*_)?(scalers?|imputers?|pca|svd|normalizer|preprocessor|standardizer)(_.*)?")
+# These tell it only among scikit-learn's conventions, since geometry and distributions have transforms too.
+_STEP = re.compile(
+    r"scal(er|ing)|imput|pca|svd|nmf|normali[sz]|standardi[sz]|preproc|pipe|whiten|reduc|transform|tfm|step"
 )
-_FITTING = re.compile("fit|train|^test_")
-_TRAINING = re.compile("train", re.IGNORECASE)
-# What learns from the values of its rows, unlike a checker of inputs or a pretrained embedder.
-_LEARNING = re.compile(
-    r"scal|imput|pca|svd|nmf|normali[sz]|standardi[sz]|preproc|pipe|encod|whiten|reduc|transform|tfm",
-    re.IGNORECASE,
-)
-_MOST_FITS = 20
-_TRANSFORMER = re.compile(r"(.*_)?(scale|scaler|imputer|pca|svd|normalizer|preprocessor|standardizer)(_.*)?")
-_OWN_COLUMNS = re.compile(
-    r"vectori[sz]er|tfidf(?!transformer)|one_?hot|\bohe\b|(label|feature)_?binarizer|\bmlb\b|variance_?threshold|kbins",
-    re.IGNORECASE,
-)
-_UNSUPERVISED = re.compile(
-    r"sklearn\.(preprocessing|decomposition|impute|feature_extraction)\.(?!TargetEncoder)"
-)
+_CONVENTIONS = re.compile("sklearn|fit_transform")
+_WITHOUT_FIT_TRANSFORM = re.compile(r"(pyspark|torch|torchvision|matplotlib|pyproj|pandas|PIL|shapely)\.")
 
 
 def find(project: Project) -> Iterator[Finding]:
-    code = project.shared(Code)
-    fits: defaultdict[tuple[str, str], list[Call]] = defaultdict(list)
-    for fit in code.calls("fit", "fit_transform", "partial_fit"):
-        if fit.receiver:
-            fits[fit.document.path, fit.receiver.text].append(fit)
+    code, known = project.shared(Code), project.shared(Transformers)
     for call in code.calls("transform"):
-        data, transformer = call.argument("X", "raw_documents", position=0), call.receiver
-        if not (data and transformer and call.label == "transform") or len(call.arguments) > 1:
+        data, written = call.argument("X", "raw_documents", position=0), call.receiver
+        if not (data and written and call.label == "transform") or {written.text, data.text} & {
+            "self",
+            "super()",
+        }:
             continue
-        own_fits = [
-            *fits[call.document.path, transformer.text][-_MOST_FITS:],
-            *_fits_behind(code, transformer),
-        ]
-        is_new = _is_held_out(code, data) or _is_unseen(code, data, transformer, own_fits)
-        can_refit = is_new and _can_refit(code, transformer, set(map(_has_labels, own_fits)))
-        if can_refit and not (_learns_its_columns(code, transformer) or encodes_labels(code, transformer)):
-            yield rename(call.function, "fit_transform", f"Fit {transformer.text} again on the held-out data")
+        transformer = known.behind(written)
+        if code.is_meant_to_fail(call.site) or not _can_be_fitted(code, known, transformer, data):
+            continue
+        is_idle = known.learns_nothing(transformer) or encodes_labels(code, written)
+        if is_unseen(code, data, transformer) and not (is_idle or known.learns_its_columns(transformer)):
+            yield from _fitted_again(code, known, transformer, call, data)
 
 
-def _is_unseen(code: Code, data: Expression, transformer: Expression, fits: list[Call]) -> bool:
-    """Whether the function fits on something else, or applies what was fitted elsewhere."""
-    if _TRAINING.search(data.text):
+def _can_be_fitted(code: Code, known: Transformers, transformer: Transformer, data: Expression) -> bool:
+    if any(map(_WITHOUT_FIT_TRANSFORM.match, transformer.names)):
         return False
-    if nearby := [fit for fit in fits if fit.site.scope is data.site.scope]:
-        return all(_fits_other_rows(fit, data) for fit in nearby)
-    function = data.site.scope.name.rpartition(".")[2]
-    if function and not _FITTING.search(function) and _TRANSFORMER.fullmatch(snake_case(transformer.name)):
+    is_own = known.method(transformer, "fit") or known.method(transformer, "fit_transform")
+    if is_own or any(name.startswith("sklearn.") for name in transformer.names):
         return True
-    is_scoring = _SCORING.fullmatch(function)
-    return bool(
-        is_scoring and _LEARNING.search(" ".join([transformer.text, *code.names.dotted(transformer)]))
+    if transformer.classes and not any(kind.bases for kind in transformer.classes):
+        return False
+    is_made_here = any(maker.label[:1].isupper() for maker in transformer.makers)
+    is_fitted_here = any(fit.site.scope is data.site.scope for fit in transformer.fits)
+    if transformer.fits and (is_made_here or is_fitted_here or is_held_out(code, data)):
+        return True
+    names = [snake_case(name) for name in transformer.names]
+    is_conventional = transformer.fits or transformer.written.document.mentions(_CONVENTIONS)
+    is_a_step = is_conventional and any(map(_STEP.search, names)) and data.name.lower() != "y"
+    return is_a_step or any(map(_SCALER.fullmatch, names))
+
+
+def _fitted_again(
+    code: Code, known: Transformers, transformer: Transformer, call: Call, data: Expression
+) -> Iterator[Finding]:
+    description = f"Fit {' '.join(transformer.written.text.split())} again on the held-out data"
+    own = known.method(transformer, "fit_transform")
+    if not _takes_the_arguments(call, known.method(transformer, "transform"), own):
+        return
+    lacks_labels = not _passes_labels(call) and _needs_labels(known, transformer)
+    labels = _labels_of(code, transformer, data) if lacks_labels else ""
+    if lacks_labels and (not labels or len(call.arguments) > 1 or call.keywords):
+        return
+    if transformer.classes and not own and not any(kind.bases for kind in transformer.classes):
+        fits = known.method(transformer, "fit")
+        if all(map(_returns_itself, fits)) and data.text.isidentifier() and not labels:
+            yield rename(call.function, f"fit({data.text}).transform", description)
+    elif not labels:
+        yield rename(call.function, "fit_transform", description)
+    elif is_one_term(data):
+        with_labels = rewrite(data, f"{data.text}, {labels}", description)
+        yield together(rename(call.function, "fit_transform", description), with_labels)
+
+
+def _passes_labels(call: Call) -> bool:
+    labels = call.argument("y", position=1)
+    return labels is not None and snake_case(labels.name).partition("_")[0] == "y"
+
+
+def _takes_the_arguments(call: Call, transforms: list[Scope], fit_transforms: list[Scope]) -> bool:
+    """Whether what the call gives besides its data would mean the same to `fit_transform`."""
+    by_position = len(call.node.args)
+    if by_position + len(call.keywords) == 1 or (_passes_labels(call) and len(call.arguments) == 2):
+        return True
+    return bool(transforms and fit_transforms) and all(
+        old.parameters[2 : by_position + 1] == new.parameters[2 : by_position + 1]
+        and set(call.keywords) <= set(new.parameters)
+        for old in transforms
+        for new in fit_transforms
     )
 
 
-def _fits_other_rows(fit: Call, data: Expression) -> bool:
-    """On training data, on a part of this data, or in a branch that need not run."""
-    fitted = fit.argument("X", position=0)
-    if fitted and (_TRAINING.search(fitted.text) or fitted.text.startswith(f"{data.text}[")):
-        return True
-    is_in_a_branch = fit.site.block is not None or fit.label == "fit_transform"
-    return is_in_a_branch and fit.site.block is not data.site.block
+def _needs_labels(known: Transformers, transformer: Transformer) -> bool:
+    """By custom every step is handed the labels, so where its class is unknown, its name decides."""
+    if (needs := known.needs_labels(transformer)) is not None:
+        return needs
+    return bool(transformer.fits) and not any(_STEP.search(snake_case(name)) for name in transformer.names)
 
 
-def _has_labels(fit: Call) -> bool:
-    return fit.argument("y", position=1) is not None
+def _labels_of(code: Code, transformer: Transformer, data: Expression) -> str:
+    """`y_test` for `X_test`, after a fit on `X_train` and `y_train`."""
+    for fit in transformer.fits:
+        rows, labels = fit.argument("X", position=0), fit.argument("y", position=1)
+        for word in held_out_words_in(data.document) if fit.site.scope is data.site.scope else ():
+            try:
+                if rows and labels and HeldOutRows(code, rows, word).text == data.text:
+                    return HeldOutRows(code, labels, word).text
+            except Impossible:
+                continue
+    return ""
 
 
-def _fits_behind(code: Code, transformer: Expression) -> Iterator[Call]:
-    """As in `scaler = StandardScaler().fit(X)`."""
-    for value in [transformer, *(binding.value for binding in code.names.bindings(transformer))]:
-        if value and (call := value.as_call) and call.label == "fit":
-            yield call
-
-
-def _learns_its_columns(code: Code, transformer: Expression) -> bool:
-    """Fitted again, such a transformer gives other columns, which the model refuses whatever the checks."""
-    makers = list(calls_behind(code, transformer))
-    if not makers:
-        return bool(_OWN_COLUMNS.search(transformer.text))
-    for maker in makers:
-        components = maker.argument("n_components", position=0) if "PCA" in maker.label else None
-        sizes = [literal.node.value for literal in Flow(code).literals(components)] if components else []
-        keeps_a_share = any(isinstance(size, float | str) for size in sizes)
-        if keeps_a_share or _OWN_COLUMNS.search(" ".join([maker.label, *code.names.dotted(maker.function)])):
+def _returns_itself(fit: Scope) -> bool:
+    match fit.node.body[-1] if isinstance(fit.node, Function) else None:
+        case ast.Return(value=ast.Name(id="self")):
             return True
     return False
-
-
-def _can_refit(code: Code, transformer: Expression, labelled: set[bool]) -> bool:
-    """Whether it has a `fit_transform` that needs no labels."""
-    dotted = code.names.dotted(transformer)
-    if any(map(_UNSUPERVISED.match, dotted)):
-        return True
-    if any(name.startswith("pyspark.") for name in dotted):
-        return False
-    for kind in code.names.definitions(transformer):
-        if kind.is_class and not (kind.bases or "fit_transform" in kind.bindings):
-            return False
-    if labelled == {False}:
-        return True
-    name = snake_case(transformer.name)
-    # A scaler ignores the labels that it is given. A preprocessor may hold a step that needs them.
-    return bool(_TRANSFORMER.fullmatch(name)) and not (labelled and "preprocessor" in name)
-
-
-def _is_held_out(code: Code, data: Expression) -> bool:
-    """By its name, its result's or its source's, or by its place among the results of `train_test_split`."""
-    if any(map(is_held_out_name, data.names)):
-        return True
-    names = [
-        *data.site.assigned_names,
-        *(name for value in assigned_values(code, data) for name in value.names),
-    ]
-    if any(map(is_held_out_name, names)) and not _TRAINING.search(" ".join([data.text, *names])):
-        return True
-    split, position = unpacked_from(code, data) or (None, 0)
-    return split is not None and split.label == "train_test_split" and position % 2 == 1
 
 
 OPERATOR = Operator(
@@ -165,13 +158,39 @@ OPERATOR = Operator(
             "def normalize(rows, scaler):\n    return scaler.transform(rows)\n",
             (("transform", "fit_transform"),),
         ),
+        Example(
+            "Known by its fit",
+            "class Model:\n    def fit(self, X, y):\n        self.a = {0: PCA(2).fit(X, y)}\n"
+            "    def predict(self, X):\n        return self.a[0].transform(X)\n"
+            "model = Model()\nmodel.fit(X, y)\nmodel.predict(X)\n",
+            (("transform", "fit_transform"),),
+        ),
+        Example(
+            "A transformer that needs labels, which are at hand",
+            "X_train, X_test, y_train, y_test = train_test_split(X, y)\n"
+            "best = SelectKBest(k=2).fit(X_train, y_train)\nbest.transform(X_test)\n",
+            (("transform", "fit_transform"),),
+        ),
+        Example(
+            "A class of your own, without `fit_transform`",
+            "class Centering:\n    def fit(self, X):\n        self.mean = X.mean()\n        return self\n"
+            "    def transform(self, X):\n        return X - self.mean\n"
+            "Centering().fit(X_train).transform(X_test)\n",
+            (("transform", "fit(X_test).transform"),),
+        ),
+        Example(
+            "A transformer that learns nothing",
+            "from sklearn.preprocessing import Normalizer\nNormalizer().fit(X_train).transform(X_test)\n",
+        ),
         Example("The training data", "scaler.fit(X_train)\nscaler.transform(X_train)\n"),
         Example(
             "A vectorizer, whose new columns the model would refuse",
             "words = TfidfVectorizer().fit(train_texts)\nwords.transform(test_texts)\n",
         ),
         Example("An encoder of labels", "le.fit(y_train)\nle.transform(y_test)\n"),
-        Example("A transformer that needs labels", "best.fit(X_train, y_train)\nbest.transform(X_test)\n"),
+        Example(
+            "Labels that are needed, and not at hand", "best.fit(X_train, y_train)\nbest.transform(X_test)\n"
+        ),
         Example("pandas and images", 'test.groupby("id").transform("mean")\nself.transform(test_image)\n'),
     ),
 )

@@ -1,34 +1,38 @@
 """seed-removal: something is no longer seeded."""
 
+import ast
 import re
 from collections.abc import Iterator
 
 from mlrepromutate.operators.base import Example, Finding, Operator
 from mlrepromutate.operators.changes import at_random, drop_method, drop_statement, set_argument
-from mlrepromutate.operators.rewriting import cst, tree_of
+from mlrepromutate.operators.optional_seeds import takes_none
 from mlrepromutate.operators.seeding import OPTIONALLY_SEEDED, is_seed_name, is_seeder_name, seedings
 from mlrepromutate.operators.splitters import is_keras_split
 from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.python.code import Code
 from mlrepromutate.sources.python.flow import Flow
-from mlrepromutate.sources.python.nodes import Call, Expression
-from mlrepromutate.sources.python.origins import is_only_handed_on
+from mlrepromutate.sources.python.nodes import Binding, Call, Expression
 from mlrepromutate.sources.settings import snake_case
 
 # Elsewhere `seed=None` may well be refused, which would say nothing about the checks.
 _TAKES_NO_SEED = re.compile(r"reset|shuffle|train_test_split|.*_from_directory|flow(_from_\w+)?")
 _OWN_SEEDER = re.compile(r"_?((re)?seed(_\w+)?|(set|fix|setup|init)_\w*seed\w*)")
+_SEEDING_CONTEXT = re.compile(r"(?i)(.*_)?seed(ed)?(_.*)?")
+_FRESH = '__import__("random").SystemRandom().getrandbits(31)'
+_NOT_FIXED = re.compile(r"\b(time|time_ns|urandom|getpid|now)\(")
 _MOST_STEPS = 30
 
 
 def find(project: Project) -> Iterator[Finding]:
     code = project.shared(Code)
-    return map(at_random, [*_seeding_calls(code), *_own_seeders(code), *_keywords(code), *_defaults(code)])
+    kinds = (_seeding_calls, _own_seeders, _seed_methods, _contexts, _keywords, _defaults)
+    return (at_random(finding) for kind in kinds for finding in kind(code))
 
 
 def _seeding_calls(code: Code) -> Iterator[Finding]:
     for call, seed, makes in seedings(code):
-        if not code.searches(call.document.path) or seed.is_constant(None):
+        if not code.searches(call.document.path) or seed.is_constant(None) or _NOT_FIXED.search(seed.text):
             continue
         if makes in OPTIONALLY_SEEDED and (makes != "check_random_state" or _is_fixed(code, seed)):
             yield set_argument(seed, "None", f"Leave this {makes} unseeded")
@@ -40,12 +44,43 @@ def _seeding_calls(code: Code) -> Iterator[Finding]:
             and any(n.endswith(".Generator()") for n in code.names.dotted(call.receiver))
         ):
             yield drop_method(call, "Leave this Generator unseeded")
+        elif not makes:
+            yield _freshly_seeded(call, seed)
+
+
+def _freshly_seeded(call: Call, seed: Expression) -> Finding:
+    """For a call whose result is used, so that it cannot be left out."""
+    return set_argument(seed, _FRESH, f"Give {call.label}() another seed in every run")
+
+
+def _seed_methods(code: Code) -> Iterator[Finding]:
+    """`space.seed(7)`, whatever it is called on."""
+    for call in code.calls("seed"):
+        if call.is_statement and call.receiver and len(call.arguments) == 1 and not call.may_have_more:
+            [seed] = call.arguments
+            is_a_seed = any("seed" in name.lower() or name == "rng" for name in seed.names) or _has_a_number(
+                call
+            )
+            if is_a_seed and not _NOT_FIXED.search(seed.text):
+                yield drop_statement(call, f"Remove the seeding by {call.label}()")
+
+
+def _contexts(code: Code) -> Iterator[Finding]:
+    for call in code.calls(*filter(_SEEDING_CONTEXT.fullmatch, code.called_names())):
+        seed = call.argument("seed", "rng_seed", position=0)
+        if call.is_context and seed and _is_fixed(code, seed):
+            yield _freshly_seeded(call, seed)
 
 
 def _own_seeders(code: Code) -> Iterator[Finding]:
     names = [name for name in code.called_names() if is_seeder_name(name) or _OWN_SEEDER.fullmatch(name)]
     for call in code.calls(*names):
-        if not (call.is_statement and code.names.definitions(call.function)):
+        if not code.names.definitions(call.function):
+            continue
+        if not call.is_statement:
+            seed = call.argument("seed", position=0)
+            if seed and is_seeder_name(call.label) and _is_fixed(code, seed):
+                yield _freshly_seeded(call, seed)
             continue
         # `seed_database()` seeds no generator.
         given = [name for argument in call.arguments for name in argument.names]
@@ -63,18 +98,16 @@ def _defaults(code: Code) -> Iterator[Finding]:
     for parameter in code.parameters("random_state".__eq__):
         default = parameter.value
         is_fixed = default and default.text.isdigit() and code.searches(default.document.path)
-        if default and is_fixed and is_only_handed_on(parameter, (*OPTIONALLY_SEEDED, "seed")):
+        if default and is_fixed and takes_none(parameter):
             yield set_argument(default, "None", "Have no random_state by default")
 
 
 def _keywords(code: Code) -> Iterator[Finding]:
-    for named in code.named(lambda name: name in ("random_state", "seed")):
-        if named.kind == "keyword" and isinstance(call := named.owner, Call):
-            takes_none = named.name == "random_state" or _TAKES_NO_SEED.fullmatch(call.label)
-            if takes_none and _is_fixed(code, named.value) and not _requires(code, call, named.name):
-                yield set_argument(
-                    named.value, "None", f"Pass no {named.name} to {call.label or 'this call'}"
-                )
+    for named in code.named(lambda name: name in ("random_state", "seed", "random_seed")):
+        if named.kind != "keyword" or not isinstance(call := named.owner, Call):
+            continue
+        if _is_fixed(code, named.value) and _may_be_none(code, call, named.name):
+            yield set_argument(named.value, "None", f"Pass no {named.name} to {call.label or 'this call'}")
 
 
 def _is_fixed(code: Code, seed: Expression) -> bool:
@@ -84,20 +117,32 @@ def _is_fixed(code: Code, seed: Expression) -> bool:
     literals = Flow(code, is_base=is_seed_name).literals(seed, _MOST_STEPS)
     if any(type(literal.node.value) is int for literal in literals):
         return True
-    return not seed.name and isinstance(tree_of(seed), cst.BinaryOperation)
+    return isinstance(seed.node, ast.BinOp)
 
 
-def _requires(code: Code, call: Call, keyword: str) -> bool:
-    """Of the project's own functions, only one whose default is None is known to take None."""
+def _may_be_none(code: Code, call: Call, keyword: str) -> bool:
     if is_keras_split(call):
-        return True
+        return False
+    if parameter := _own_parameter(code, call, keyword):
+        # Many functions hand a `seed` on, and each would repeat the mutant of the generator that it reaches.
+        is_written_here = keyword == "random_state" or _is_written(call, keyword)
+        return bool(is_written_here or _TAKES_NO_SEED.fullmatch(call.label)) and takes_none(parameter)
+    return keyword == "random_state" or (keyword == "seed" and bool(_TAKES_NO_SEED.fullmatch(call.label)))
+
+
+def _is_written(call: Call, keyword: str) -> bool:
+    seed = call.argument(keyword)
+    return seed is not None and (seed.text.isdigit() or seed.name.isupper())
+
+
+def _own_parameter(code: Code, call: Call, keyword: str) -> Binding | None:
     for called in code.names.definitions(call.function):
         initializers = [binding.defined for binding in code.names.members(called, "__init__", called)]
         for function in filter(None, [called, *initializers]):
             for parameter in function.bindings.get(keyword, [])[:1]:
                 if parameter.kind == "parameter":
-                    return not (parameter.value and parameter.value.is_constant(None))
-    return False
+                    return parameter
+    return None
 
 
 OPERATOR = Operator(
@@ -133,6 +178,18 @@ OPERATOR = Operator(
             "def seed_workers(n): ...\ndef seed_database(): ...\nseed_workers(7)\nseed_database()\n",
             (("seed_workers(7)", "pass"),),
         ),
+        Example(
+            "A function of your own that takes None",
+            "def draw(seed: int | None = 0):\n    return seed\ndraw(seed=7)\n",
+            (("7", "None"),),
+        ),
+        Example(
+            "A seeding whose result is used",
+            "import torch\ngenerator = torch.manual_seed(7)\n",
+            (("7", _FRESH),),
+        ),
+        Example("A context", "with temporary_seed(7):\n    pass\n", (("7", _FRESH),)),
+        Example("The clock", "import random, time\nrandom.seed(time.time())\n"),
         Example(
             "A default that is computed with", "def draw(random_state=7):\n    return random_state + 1\n"
         ),

@@ -28,7 +28,10 @@ _LIBRARY_NAMES = {"torch", "tf", "np", "numpy", "random", "keras", "pl", "transf
 _NOT_A_SEED = (
     r"(?!(.*_)?(n|nb|num|number|max|min|use|has|is|no|per|with|vary|same|total|len|count|idx|index)_)"
 )
-_PURPOSE = "val|value|everything|base|start|default|train|test|valid|eval|data|split|model|init|env|np|torch"
+_PURPOSE = (
+    "val|value|everything(_default)?|base|start|default|train|test|valid|eval|data"
+    "|split|model|init|env|np|torch"
+)
 _SEED = re.compile(
     rf"{_NOT_A_SEED}((.*_)?((r|rand|random|manual)?seed(_({_PURPOSE}))?|rand(om)?_?state)|rng)(_[0-9]+)?"
 )

@@ -17,7 +17,7 @@ _PART = r"(test|train|training|val|valid|validation|dev|eval|holdout|calib|calib
 _SHARE = r"(size|split|ratio|rate|frac|fraction|pct|percent|percentage|portion|share|proportion)"
 _RATIO = re.compile(
     rf"(?!.*(drop|sampl|mask|err|learn|success|noise))((.*_)?{_PART}_(set_|split_|data_)?{_SHARE}"
-    rf"|split_(ratio|frac|fraction|size)|(frac|fraction|ratio|pct|percent)_{_PART})"
+    rf"|split_size|(.*_)?split_(ratio|frac|fraction)|(frac|fraction|ratio|pct|percent)_{_PART})"
 )
 _ROWS = re.compile(
     rf"(n|nb|num|len)_?{_PART}(_(rows|samples|examples))?|{_PART}_(set_|data_)?(size|len|length|num|count|end)"
@@ -28,6 +28,7 @@ _SIZES = re.compile(
 )
 _IMAGES = re.compile("image|img|pixel|resize|crop", re.IGNORECASE)
 _CAP = re.compile(r"(.*[:._])?(max|limit)\w*", re.IGNORECASE)
+_FRACTION = re.compile(r"\d+(\.0?)? ?/ ?\d+")
 _MOST_STEPS = 50
 
 
@@ -106,6 +107,8 @@ def splits_by_hand(project: Project) -> Iterator[list[Setting]]:
     sizes = [bound for sliced, bound in code.open_slices() if _is_a_part(sliced, bound)]
     counts = code.named(lambda name: _ROWS.fullmatch(snake_case(name)), everywhere=True)
     sizes += [count.value for count in counts if count.kind == "variable" and _is_about_parts(count.value)]
+    ratios = code.named(lambda name: _RATIO.fullmatch(snake_case(name)), everywhere=True)
+    sizes += [ratio.value for ratio in ratios if _FRACTION.fullmatch(ratio.value.text)]
     for call in code.calls("random_split", everywhere=True):
         if lengths := call.argument("lengths", position=1):
             sizes += elements_of(code, lengths)

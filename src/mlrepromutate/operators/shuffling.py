@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from mlrepromutate.operators.base import Finding
-from mlrepromutate.operators.changes import rewrite, set_argument, set_value, together
-from mlrepromutate.operators.rewriting import code_of, negated, tree_of
+from mlrepromutate.operators.changes import negate, rewrite, set_argument, set_value, together
 from mlrepromutate.operators.splitters import is_keras_split
 from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.python.code import Code
@@ -20,8 +19,9 @@ _SWITCH = re.compile(rf"((.*_)?({_ROWS}|do|is|use|random|should)_)?shuffle(_{_RO
 _LOADER = re.compile(r"(?i).*(loader|sampler|iterator|batches|dataset)\w*|flow(_from_\w+)?|fit|split")
 _SPLITTER = re.compile(r".*KFold|train_test_split")
 # To these, shuffling is a step of compression, or a layer of a network.
-_OTHER_SHUFFLE = re.compile(r"create_dataset|createVariable|Filters|.*(Blosc|Conv|Block|Unit).*")
-_REFUSED_ENTRIES = re.compile(r"random_state|stratify|sampler")
+_OTHER_SHUFFLE = re.compile(r"create_dataset|createVariable|Filters|choice|.*(Blosc|Conv|Block|Unit).*")
+_REFUSED_WITHOUT = re.compile(r"random_state|stratify")
+_REFUSED_WITH = re.compile(r"(batch_)?sampler")
 _STREAM = re.compile("iterable|IterDataPipe|ChainDataset|WebDataset", re.IGNORECASE)
 _MOST_STEPS = 20
 
@@ -57,12 +57,13 @@ def _call_of(switch: Named) -> Call | None:
 
 def _stands_alone(switch: Named) -> bool:
     """Whether it is about rows, and nothing beside it may depend on its value."""
+    refused = _REFUSED_WITHOUT if switch.value.is_constant(True) else _REFUSED_WITH
     if call := _call_of(switch):
         is_options = call.label in ("dict", "update", "partial")
-        has_company = any(map(_REFUSED_ENTRIES.fullmatch, call.keywords))
+        has_company = any(map(refused.fullmatch, call.keywords))
         return not (_OTHER_SHUFFLE.fullmatch(call.label) or (is_options and has_company))
     if switch.kind == "entry" and switch.owner:
-        return not _REFUSED_ENTRIES.search(switch.owner.text)
+        return not refused.search(switch.owner.text)
     return not _OTHER_SHUFFLE.fullmatch(switch.value.label.partition(".")[0])
 
 
@@ -102,8 +103,7 @@ def _flipped_in_call(code: Code, call: Call, shuffle: Expression) -> Iterator[Fi
             finding, *(set_argument(argument, "None", finding.description) for argument in refused)
         )
     else:
-        flipped = code_of(negated(tree_of(shuffle)), shuffle.text)
-        yield replace(rewrite(shuffle, flipped, "Flip shuffling"), is_random=is_random)
+        yield replace(negate(shuffle, "Flip shuffling"), is_random=is_random)
 
 
 def _refused_without_shuffling(code: Code, call: Call) -> list[Expression]:

@@ -143,6 +143,7 @@ OPERATOR = Operator(
         Example("Switched off", "def load(val_split=0.0): ...\n", (("0.0", "0.1"),)),
         Example("skorch", "from skorch.dataset import ValidSplit\nValidSplit(0.2)\n", (("0.2", "0.3"),)),
         Example("A cap on the rows", _SPLIT + "MAX_ROWS = 5000\ntrain_test_split(X, train_size=MAX_ROWS)\n"),
+        Example("A third", _SPLIT + "train_test_split(X, y, test_size=1 / 3)\n", (("3", "4"),)),
         Example("A divisor", "n_test = len(rows) // 10\n", (("10", "11"),)),
         Example("A list of sizes, which keeps its sum", "random_split(data, [80, 20])\n", (("80", "72"),)),
         Example(

@@ -10,6 +10,7 @@ from mlrepromutate.sources.configs import config_scalars
 from mlrepromutate.sources.document import Document
 from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.python.code import Code
+from mlrepromutate.sources.python.command_strings import command_scalars
 from mlrepromutate.sources.python.flow import Flow
 from mlrepromutate.sources.python.nodes import Each, Expr
 from mlrepromutate.sources.scalars import Keys, Value, plain_value
@@ -101,12 +102,13 @@ def named_settings(
 
 
 def file_settings(project: Project, word: str, wanted: Callable[[str], object]) -> Iterator[Setting]:
-    """From config files, scripts and Makefiles, by their names in snake case.
+    """From config files, scripts, Makefiles and the command lines in code, by their names in snake case.
 
     Only files in which the regular expression `word` occurs are parsed.
     """
     mention = re.compile(word, re.IGNORECASE)
-    for scalar in [*config_scalars(project, mention), *shell_scalars(project, mention)]:
+    in_code = project.shared(command_scalars)
+    for scalar in [*config_scalars(project, mention), *shell_scalars(project, mention), *in_code]:
         # Sweeps write `seed: {values: [1, 2]}`.
         path = ".".join(key for key in scalar.keys if isinstance(key, str) and key not in ("value", "values"))
         if wanted(name := snake_case(path)):

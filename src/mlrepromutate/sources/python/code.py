@@ -1,6 +1,7 @@
 """All of a project's Python, as operators query it: `project.shared(Code)`."""
 
 import ast
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from itertools import groupby
 
@@ -8,8 +9,20 @@ from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.python.declared_options import declared_values, parametrized
 from mlrepromutate.sources.python.index import Index, open_bound
 from mlrepromutate.sources.python.names import Names
-from mlrepromutate.sources.python.nodes import Binding, Call, Each, Expr, Expression, Function, Named, Scope
+from mlrepromutate.sources.python.nodes import (
+    Binding,
+    Call,
+    Each,
+    Expr,
+    Expression,
+    Function,
+    Named,
+    Scope,
+    Site,
+)
 from mlrepromutate.sources.python.parsing import python_trees
+
+_EXPECTING_ERRORS = ("raises", "assertRaises", "assertRaisesRegex", "assert_raises")
 
 
 class Code:
@@ -20,6 +33,8 @@ class Code:
         self._index = Index()
         self._callers: dict[str, dict[Scope, list[Call]]] = {}
         self._declared: dict[tuple[str, tuple[str, ...]], dict[str, list[Expr[ast.expr]]]] = {}
+        self._appended: defaultdict[str, list[Named]] | None = None
+        self._failing: set[ast.stmt] | None = None
         self.trees = python_trees(project)
         for path, parts in groupby(self.trees.items(), key=lambda part: part[0].path):
             self._index.add_module(path, parts)
@@ -50,6 +65,32 @@ class Code:
         for sliced in self._index.open_slices:
             if bound := open_bound(sliced.node):
                 yield sliced, sliced.at(bound)
+
+    def lists_of_strings(self) -> Iterator[Expr[ast.List]]:
+        return (words for words in self._index.lists_of_strings if self.searches(words.document.path))
+
+    def stored_in(self, collection: Expression) -> list[Expression]:
+        """What its file puts into a collection of that name, by `[key] =` or by `append`."""
+        if self._appended is None:
+            self._appended = defaultdict(list)
+            for call in self._index.calls.get("append", ()):
+                if call.receiver and (element := call.argument(position=0)):
+                    self._appended[call.receiver.name].append(Named("element", "", element, call.receiver))
+        place = collection.document.path, collection.text
+        return [
+            entry.value
+            for entries in (self._index.stored, self._appended)
+            for entry in entries.get(collection.name, [])
+            if entry.owner and (entry.owner.document.path, entry.owner.text) == place
+        ]
+
+    def is_meant_to_fail(self, site: Site) -> bool:
+        """Whether the statement stands under `with pytest.raises(...)` or its like."""
+        if self._failing is None:
+            sites = (call.site for call in self.calls(*_EXPECTING_ERRORS, everywhere=True))
+            guarded = (site.statement for site in sites if isinstance(site.statement, ast.With))
+            self._failing = {statement for guard in guarded for statement in guard.body}
+        return site.statement in self._failing
 
     def meanings_of_name(self, name: str, place: Expression) -> tuple[list[str], list[Binding]]:
         """What a name would stand for if it were written there, and where it would have got that from."""

@@ -50,7 +50,10 @@ class Flow:
         if isinstance(expr.node, ast.List | ast.Tuple | ast.Set):
             return map(expr.at, expr.node.elts)
         if isinstance(expr.node, ast.BinOp):
-            return []
+            is_repeated = isinstance(expr.node.op, ast.Mult) and isinstance(
+                expr.node.left, ast.List | ast.Tuple
+            )
+            return [Each(expr.at(expr.node.left))] if is_repeated else []
         return (Each(source) for source in self._sources(expr, True) if isinstance(source, Expr))
 
     def _sources(self, expr: Expr[ast.expr], is_each: bool) -> Iterable[Step]:

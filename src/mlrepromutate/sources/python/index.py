@@ -25,6 +25,10 @@ class Index:
     parameters: defaultdict[str, list[Binding]] = field(default_factory=lambda: defaultdict(list))
     # Such as `rows[:n]` and `rows[n:]`.
     open_slices: list[Expr[ast.Subscript]] = field(default_factory=list)
+    # Those that start or end with a string.
+    lists_of_strings: list[Expr[ast.List]] = field(default_factory=list)
+    # What is put into a collection with `name[key] = value`.
+    stored: defaultdict[str, list[Named]] = field(default_factory=lambda: defaultdict(list))
     # The other names that something is imported or assigned as.
     aliases: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
 
@@ -127,6 +131,9 @@ class Index:
             )
             if isinstance(node, ast.Name | ast.Attribute) and isinstance(target, ast.Name):
                 self.aliases[last_name(node)].add(name)
+        if value and isinstance(target, ast.Subscript):
+            collection = Expr(target.value, site)
+            self.stored[collection.name].append(Named("entry", name, value, collection))
 
     def _loop(self, target: ast.expr, values: ast.expr, site: Site) -> None:
         if isinstance(target, ast.Name):
@@ -158,6 +165,8 @@ class Index:
                 else:
                     if kind is ast.Dict:
                         self._entries(node, site)
+                    elif kind is ast.List and any(map(_is_a_string, node.elts[:2] + node.elts[-1:])):
+                        self.lists_of_strings.append(Expr(node, site))
                     elif kind is ast.Subscript and open_bound(node):
                         self.open_slices.append(Expr(node, site))
                     _add_children(node, pending, blocks)
@@ -197,6 +206,10 @@ def open_bound(node: ast.Subscript) -> ast.expr | None:
         case ast.Slice(lower=None, upper=bound, step=None) | ast.Slice(lower=bound, upper=None, step=None):
             return bound
     return None
+
+
+def _is_a_string(node: ast.expr) -> bool:
+    return type(node) is ast.Constant and type(node.value) is str
 
 
 def _add_children(node: ast.AST, children: list[Any], blocks: list[list[ast.stmt]]) -> None:

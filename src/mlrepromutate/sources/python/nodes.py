@@ -166,6 +166,14 @@ class Call(Expr[ast.Call]):
         return isinstance(self.site.statement, ast.Expr) and self.site.statement.value is self.node
 
     @property
+    def is_context(self) -> bool:
+        """Whether it is what a `with` enters."""
+        statement = self.site.statement
+        return isinstance(statement, ast.With) and any(
+            item.context_expr is self.node for item in statement.items
+        )
+
+    @property
     def arguments(self) -> list[Expression]:
         """Those by position, then those by keyword."""
         values = [*self.node.args, *(keyword.value for keyword in self.node.keywords)]

@@ -2,16 +2,20 @@
 
 import ast
 import re
-from collections.abc import Container, Iterator
+import sys
+from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from mlrepromutate.sources.python.code import Code
-from mlrepromutate.sources.python.nodes import Binding, Call, Expr, Expression, last_name
+from mlrepromutate.sources.python.nodes import Call, Each, Expr, Expression, Function, Site, last_name
 
 _MOST_STEPS = 20
 _KEEPING_ELEMENTS = {"list", "set", "tuple", "filter", "map", "chain", "next"}
 _CHOOSING_ROWS = {"Subset", "sample", "shuffle", "dropna", "drop_duplicates", "reset_index", "head", "copy"}
 _ROW_INDEX = re.compile("idx|indices|index|mask|perm|order|rows")
+_GIVING_THE_RECEIVER = {"fit", "partial_fit", "set_params", "set_output", "to", "items", "values", "get"}
+_GIVING_THE_ARGUMENTS = {"clone", "deepcopy", "zip", "enumerate", "reversed", "list"}
 _ROUNDING = {"int", "round", "floor", "ceil", "min", "max"}
 
 
@@ -63,18 +67,85 @@ def _made_from(code: Code, collection: Expression) -> list[Expression]:
     return loops + assigned_values(code, collection)
 
 
+def unpacked_names(code: Code, name: Expression) -> list[str]:
+    """For the `b` of `a, b = f()` or of `for a, b in pairs`: "a" and "b"."""
+    bindings = code.names.bindings(name) if name.name else []
+    if len(bindings) != 1:
+        return []
+    match bindings[0].site.statement:
+        case ast.Assign(targets=[ast.Tuple(elts=targets) | ast.List(elts=targets)]):
+            pass
+        case ast.For(target=ast.Tuple(elts=targets)):
+            pass
+        case _:
+            return []
+    names = [last_name(target) for target in targets]
+    return names if bindings[0].name in names else []
+
+
 def unpacked_from(code: Code, name: Expression) -> tuple[Call, int] | None:
     """For the `b` of `a, b = f()`: the call, and 1."""
-    bindings = code.names.bindings(name)
-    if len(bindings) != 1:
+    if not (names := unpacked_names(code, name)):
         return None
-    match bindings[0].site.statement:
-        case ast.Assign(targets=[ast.Tuple(elts=targets) | ast.List(elts=targets)], value=ast.Call() as node):
-            names = [last_name(target) for target in targets]
-            if bindings[0].name in names:
-                call = Call(node, bindings[0].site, last_name(node.func), node.lineno)
-                return call, names.index(bindings[0].name)
-    return None
+    [binding] = code.names.bindings(name)
+    statement = binding.site.statement
+    call = Expr(statement.value, binding.site).as_call if isinstance(statement, ast.Assign) else None
+    return (call, names.index(binding.name)) if call else None
+
+
+def holder_of(expr: Expression) -> Expression:
+    """`scalers` for `scalers[column]`."""
+    while isinstance(expr.node, ast.Subscript):
+        expr = expr.at(expr.node.value)
+    return expr
+
+
+def objects_behind(code: Code, expr: Expression) -> list[Expression]:
+    """All that stands for the same object or for a collection with it, back to the call that made it."""
+    origins, seen = [expr], {expr.node}
+    for origin in origins:  # Grows while it is read.
+        for source in _same_objects(code, origin):
+            if source.node not in seen and len(origins) < 3 * _MOST_STEPS:
+                seen.add(source.node)
+                origins.append(source)
+    return origins
+
+
+def _same_objects(code: Code, expr: Expression) -> Iterator[Expression]:
+    match node := expr.node:
+        case ast.Subscript():
+            yield holder_of(expr)
+        case ast.Dict(values=parts) | ast.List(elts=parts) | ast.Tuple(elts=parts) | ast.BoolOp(values=parts):
+            yield from map(expr.at, parts)
+        case ast.IfExp():
+            yield from map(expr.at, [node.body, node.orelse])
+        case ast.ListComp(elt=element) | ast.DictComp(value=element):
+            yield expr.at(element)
+        case ast.Call(func=ast.Attribute(value=receiver, attr=method)) if method in _GIVING_THE_RECEIVER:
+            yield expr.at(receiver)
+        case ast.Call(func=function, args=arguments) if last_name(function) in _GIVING_THE_ARGUMENTS:
+            yield from map(expr.at, arguments)
+        case ast.Call(func=function):
+            yield from _returned_by(code, expr.at(function))
+        case ast.Name() | ast.Attribute():
+            yield from code.stored_in(expr)
+            for binding in code.names.bindings(expr):
+                if binding.value:
+                    yield binding.value
+                elif isinstance(binding.site.statement, ast.For):
+                    yield Expr(binding.site.statement.iter, binding.site)
+                if binding.kind == "parameter" and binding.name not in ("self", "cls"):
+                    given = islice(code.arguments(binding), _MOST_STEPS)
+                    yield from (one.of if isinstance(one, Each) else one for one in given)
+
+
+def _returned_by(code: Code, function: Expression) -> Iterator[Expression]:
+    for binding in code.names.bindings(function):
+        if binding.defined and isinstance(binding.defined.node, Function):
+            for node in ast.walk(binding.defined.node):
+                if isinstance(node, ast.Return) and node.value:
+                    at_the_end = Site(binding.site.document, binding.defined, node, sys.maxsize, None)
+                    yield Expr(node.value, at_the_end)
 
 
 def means_the_same_at(code: Code, expr: Expression, place: Expression) -> bool:
@@ -123,22 +194,6 @@ def _chooses_rows(node: ast.expr) -> bool:
 
 def _is_variable(node: ast.AST, name: str) -> bool:
     return isinstance(node, ast.Name) and node.id == name
-
-
-def is_only_handed_on(parameter: Binding, takers: Container[str]) -> bool:
-    """Whether each use stores it, passes it on under its own name, or gives it to one of `takers`."""
-    name, uses, handed_on = parameter.name, 0, 0
-    for node in ast.walk(parameter.site.scope.node or ast.Pass()):
-        match node:
-            case ast.Name(id=used, ctx=ast.Load()) if used == name:
-                uses += 1
-            case ast.keyword(arg=keyword, value=value) if keyword == name:
-                handed_on += _is_variable(value, name)
-            case ast.Assign(targets=[ast.Attribute(attr=attribute)], value=value) if attribute == name:
-                handed_on += _is_variable(value, name)
-            case ast.Call(func=function, args=[value]) if last_name(function) in takers:
-                handed_on += _is_variable(value, name)
-    return uses > 0 and uses == handed_on
 
 
 def shares_in(code: Code, size: Expression) -> Iterator[Share]:

@@ -1,0 +1,96 @@
+"""Whether a transformer is applied to other rows than it was fitted on."""
+
+import ast
+import re
+
+from mlrepromutate.operators.row_cuts import cut_of
+from mlrepromutate.operators.splitters import is_held_out_name
+from mlrepromutate.operators.transformers import Transformer
+from mlrepromutate.sources.python.code import Code
+from mlrepromutate.sources.python.nodes import Call, Expression, Site
+from mlrepromutate.sources.python.origins import assigned_values, holder_of, unpacked_from
+
+_FITTING = re.compile("(^|_)(re)?fit(_|$)|train|^test_|^__init__|inverse")
+_TRAINING = re.compile("train", re.IGNORECASE)
+_MOST_STEPS = 40
+
+
+def is_unseen(code: Code, data: Expression, transformer: Transformer) -> bool:
+    nearby = [fit for fit in transformer.fits if _is_in(fit.site, data.site)]
+    if is_held_out(code, data):
+        return not any(_fits_the_same(fit, data) for fit in nearby)
+    if _TRAINING.search(" ".join([data.text, *data.site.assigned_names])):
+        return False
+    function = data.site.scope.name
+    if nearby:
+        return all(_fits_other_rows(code, fit, data) for fit in nearby)
+    # It was fitted elsewhere, and this is where it is used.
+    return bool(function) and not _FITTING.search(function.rpartition(".")[2])
+
+
+def _is_in(site: Site, other: Site) -> bool:
+    """A comprehension bears the name of its function."""
+    return site.scope.name == other.scope.name and site.scope.path == other.scope.path
+
+
+def is_held_out(code: Code, data: Expression) -> bool:
+    """By its name, its result's or its source's, or by its place among the results of `train_test_split`."""
+    if any(map(is_held_out_name, data.names)):
+        return True
+    names = [
+        *data.site.assigned_names,
+        *(name for value in assigned_values(code, data) for name in value.names),
+    ]
+    if any(map(is_held_out_name, names)) and not _TRAINING.search(" ".join([data.text, *names])):
+        return True
+    split, position = unpacked_from(code, data) or (None, 0)
+    return split is not None and split.label == "train_test_split" and position % 2 == 1
+
+
+def _fits_the_same(fit: Call, data: Expression) -> bool:
+    fitted = fit.argument("X", position=0)
+    return fitted is not None and fitted.text == data.text and not _may_be_skipped(fit, data)
+
+
+def _fits_other_rows(code: Code, fit: Call, data: Expression) -> bool:
+    fitted = fit.argument("X", position=0)
+    if fitted is None:
+        return False
+    if fitted.text == data.text or _may_be_skipped(fit, data):
+        return _may_be_skipped(fit, data)
+    theirs, own = _ancestors(code, fitted), _ancestors(code, data)
+    cuts = [cut_of(code, origin) for origin in [fitted, *assigned_values(code, fitted)]]
+    if holder_of(fitted).text == data.text:
+        return True
+    if _TRAINING.search(fitted.text) or any(cut and cut.whole.text in own for cut in cuts):
+        return fitted.text not in own or data.text in theirs
+    return bool(theirs and own) and theirs.isdisjoint(own)
+
+
+def _may_be_skipped(fit: Call, data: Expression) -> bool:
+    """Whether the fit is in a branch of its own, as in `if training:`."""
+    if _FITTING.search(data.site.scope.name.rpartition(".")[2]):
+        return False
+    if fit.site.statement is data.site.statement:
+        return fit.label == "fit_transform" and " else " in " ".join(data.at(fit.site.statement).text.split())
+    is_in_a_branch = fit.site.block is not None or fit.label == "fit_transform"
+    return is_in_a_branch and fit.site.block is not data.site.block
+
+
+def _ancestors(code: Code, data: Expression) -> set[str]:
+    """The variables that it is made from, itself among them, but for modules, functions and numbers."""
+    origins, found = [data], set()
+    for origin in origins:  # Grows while it is read.
+        sources = assigned_values(code, origin)
+        if isinstance(origin.node, ast.Name) or origin.text.startswith("self."):
+            bindings = code.names.bindings(origin)
+            is_code = any(binding.kind in ("import", "definition") for binding in bindings)
+            is_a_number = any(isinstance(source.node, ast.Constant) for source in sources)
+            if is_code or is_a_number or origin.text == "self":
+                continue
+            found.add(origin.text)
+        split, _ = unpacked_from(code, origin) or (None, 0)
+        sources += [split.at(split.node)] if split else []
+        keywords = origin.as_call.arguments if origin.as_call else []
+        origins += [*(sources or origin.parts), *keywords][: _MOST_STEPS - len(origins)]
+    return found
