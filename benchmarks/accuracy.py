@@ -96,8 +96,6 @@ FITTED = {
     "pytorch-ignite 0.5.5": "2c14de75c939a3cc06d2e7de00b1e0a261917ef9bd874dac2e69d789dfa9cc64",
     "pytorch-tabnet 4.1.0": "18887b993a8bf86ec05a576b5cf93f09e08b778cd9f418c5b254b6566df673a5",
     "snorkel 0.10.0": "b1f36412430a810124cc0aac432fa29f41960cff2d9804d3816f9d9d0d6d44ed",
-}
-UNSEEN = {
     "bayesflow 2.1.0": "71781c128ae5512533eb04b9d04e23ed63610932afe6c8337c26d1706e1764bf",
     "captum 0.9.0": "e4868e22b68224f1a5355d2b7966803c021cf9fe5d893f51f587b4002a666b54",
     "lightning-uq-box 0.4.0": "4029effa2cd8e2aa61d521b65bd4e75ca5b7a8fa23be5b383806fbf8130f3075",
@@ -112,6 +110,24 @@ UNSEEN = {
     "torchio 1.2.1": "5bddd38217c2ba9c897e1e8fd96d26644e492d7af74b5048866abdd764606152",
     "tpot 1.1.0": "9c2e37ce0c160e6fdb57bd738973cd4fd89952cd024ba2f9fb9ce61b70cd1883",
     "zuko 1.6.0": "edc516e51bbbf9d64e7663b617cf9293c6e1e6bbfcb39559bc383383e6663b04",
+}
+UNSEEN = {
+    "deslib 0.3.7": "c20b373087d79ac6a50afccefb1929d496cf9ca41b8a42ab4325a56b7b976ca1",
+    "eli5 0.16.0": "6d8ab55b3535f8feecf4f98dbaadd6876121e5a2549735635cf71707d34bd47c",
+    "gluonts 0.17.0": "f815d4a069be974a2a62c0eb7409a0b6c5c58fd960b562ba2a530fc2d5763c7e",
+    "imodels 3.0.4": "4886647d3cd4d0d1846ccbe0f04721209d9299aa4dba8e409318d7b130a68033",
+    "metric-learn 0.7.0": "2b35246a1098d74163b16cc7779e0abfcbf9036050f4caa258e4fee55eb299cc",
+    "nilearn 0.14.1": "6f7ec639be2c9e4a3625ebc4f25c3de31ae3af21331c8d03e27201c482609672",
+    "pyriemann 0.12": "a1450307bf3360fafe4e2e11a5db81889245f34b0042094bf8b59b7fe2bdeb9f",
+    "pyts 0.14.1": "55df4fdcad5df6b1a2ca66572c1e851ac3e4688168bb5d665e915e10023cbfdc",
+    "scikit-lego 0.9.10": "785a457196092e1badbf90b25a3ef31c9563ba1489bd977b45152aa2ed8e23a4",
+    "scikit-uplift 0.5.1": "a182eb731fdbacce8997142d0f30bd539864db8e5236ec2e324ea1ac2bede13f",
+    "scvi-tools 1.5.1": "413cab3a8b8865bb42712c1239ab3b1e78960e0739df844128d3577c1556fb18",
+    "segmentation-models-pytorch 0.6.0": "5f90a7a43fac608f85a9dce66f65297d887605da9c2caafb44aa875c30180424",
+    "simpletransformers 0.70.8": "a4287ee20a4138917715dc9f6d535fc51e57bb21d17ff60fb11fab0370db67bc",
+    "tianshou 2.0.1": "ec81006848489c23a4952825abb034a525a625dea214a257b1854d03068d11b8",
+    "torchmetrics 1.9.0": "a488609948600df52d3db4fcdab02e62aab2a85ef34da67037dc3e65b8512faa",
+    "yellowbrick 1.5": "99a6336dd2e7ce586a8cde67966b79c51b479d3759f3c083d7e19ffe949f6076",
 }
 # Where a reader would look for each kind of choice. Recall is measured among the lines that match.
 NUMBER = r"[\w\"'\]| :]*[=:(,]\s*[\[(]?\.?\d"
