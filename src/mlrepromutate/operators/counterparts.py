@@ -109,7 +109,8 @@ class Rewriting:
         self._steps = 0
         self.text = self._rewritten(data, is_for_training=False)
         if "\n" in self.text:
-            self.text = ast.unparse(ast.parse(f"({self.text})"))
+            # In a list, since it may start with a star.
+            self.text = ast.unparse(ast.parse(f"[{self.text}]"))[1:-1]
         if self.text == data.text or len(self.text) > _MOST_CHARACTERS:
             raise Impossible
 

@@ -128,6 +128,11 @@ OPERATOR = Operator(
             "for train, test in KFold(3).split(X):\n    model.fit(X[train], y[train])\n",
             (("X[train]", "X"),),
         ),
+        Example(
+            "Arguments with a star",
+            _SPLIT + "model.fit(*(\n    X_train, y_train))\n",
+            (("*(\n    X_train, y_train)", "*(X, y)"),),
+        ),
         Example("Split by hand", "train = X[:80]\nscaler.fit(train)\n", (("train", "X"),)),
         Example(
             "Data that was prepared after the split",
