@@ -56,6 +56,14 @@ def test_what_a_compiled_library_prints_is_judged_by_its_unit():
     assert reason("translation error", 0.5, 0.5, 0.5, unit="seconds") is None
 
 
+def test_a_librarys_speed_is_noise_in_a_project_that_does_not_repeat():
+    around = AROUND._replace(source="# It's a model.\nprint(accuracy)")
+    runs = [
+        {"accuracy": accuracy, "it/s": speed} for accuracy, speed in ((0.8, 34.2), (0.7, 40.3), (0.9, 37.0))
+    ]
+    assert find_noise(runs[:2], runs[2], {"it/s": "it/s"}, around).reasons == {"it/s": noise.VARIES}
+
+
 def test_a_random_result_is_not_excused_by_its_name():
     no_clock = AROUND._replace(source="print(accuracy, waiting_time)")
     assert reason("waiting time", 3.2, 5.1, 4.4, around=no_clock) is None

@@ -63,6 +63,7 @@ def printed(stdout, stderr=""):
         ("┃ Test metric ┃ DataLoader 0 ┃\n┡━━━╇━━━┩\n│ test_acc │ 0.91 │", {"test_acc": 0.91}),
         (" 1/32 [>....] - ETA: 3s - loss: 0.9\n32/32 [=====] - loss: 0.3", {"loss": 0.3}),
         ("1/2 ━━━━ 0s 2ms/step - loss: 0.9\b\b\r2/2 ━━━━ 2ms/step - loss: 0.3", {"ms/step": 2, "loss": 0.3}),
+        ("Epoch 0/0  ━━━━━━ 32/32 0:00:01 • 0:00:00 49.91it/s loss: 0.2", {"loss": 0.2}),
         ("\r100%|███| 3/3 [00:00<00:00, 16.50it/s, loss=0.6]", {"loss": 0.6}),
         ("\r 67%|██ | 2/3 [00:00<00:00, 16.50it/s, loss=0.6]auc: 0.7", {"auc": 0.7}),
         ("2026-01-05 19:52:57.123 | INFO     | __main__:main:12 - auc: 0.7", {"auc": 0.7}),
@@ -88,6 +89,8 @@ def test_a_number_gets_the_name_that_a_reader_would_give_it(text, expected):
         "seed: 42",
         "Seed set to 42",
         "numpy 1.26.4",
+        "/env/fit_loop.py: PossibleUserWarning: The number of batches (32) is small",
+        "/env/site-packages/lightning/pytorch/data_connector.py:434: Consider `num_workers=15`.",
         "train.py:12: UserWarning: only 3 members\n  KFold(n_splits=5)",
     ],
 )

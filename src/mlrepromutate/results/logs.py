@@ -17,7 +17,7 @@ _TQDM = re.compile(
     r"(?:(\d{1,3})%\|[^|]{0,400}\| *\S{1,40}|\b\d+it) \[[\d:]+(?:<[\d:?]+)?, *[^,\]]*(?:, ([^\]]*))?\]"
 )
 _KERAS = re.compile(r"\s*(\d+)/(\d+|Unknown) (?:\[[=>.]+\]|━+|-(?= \d+m?s))")
-_RICH = re.compile(r"[━╸╺]{3,} +(?:(\d+)/(\d+)|(\d+)%)")
+_RICH = re.compile(r"[━╸╺]{3,} +(?:(\d+)/(\d+)|(\d+)%)(?:[ •]+[\d-]+:[\d-]+:[\d-]+)*(?: +[\d.]+it/s)?")
 _LEVEL = r"(?:DEBUG|INFO|WARNING|WARN|ERROR|CRITICAL|SUCCESS)"
 _LOG_PREFIX = re.compile(
     rf"{_LEVEL}:[\w.]+:(?! )"
@@ -26,8 +26,11 @@ _LOG_PREFIX = re.compile(
     r"|[IWEF]\d{4} [\d:.]+ +\d+ \S+\](?: |$)"
     r"|(?:\[ *[\d.]+\]|\d{10}\.\d+)\s+(?=[A-Za-z])"
 )
-# Python follows these with source text, indented.
-_QUOTES_SOURCE = re.compile(r"\S:\d+: \w*Warning: |^Traceback \(most recent call last\)")
+# Python follows these with source text, indented. Lightning gives its warnings a format of its own.
+_QUOTES_SOURCE = re.compile(
+    r"(?:\S:\d+|\.py): \w*Warning: |-packages/\w*lightning\w*/\S+\.py:\d+: |"
+    r"^Traceback \(most recent call last\)"
+)
 _PYTEST_SECTION = re.compile(r"[=_-]{3,} (.+) [=_-]{3,}$")
 _PYTEST_REPORT = re.compile(
     r"warnings summary|slowest .*durations|short test summary|(?:tests )?coverage(?:$|: platform)"

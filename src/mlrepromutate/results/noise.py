@@ -216,7 +216,11 @@ class _Evidence:
 
     def _is_own(self, label: str) -> bool:
         """Whether the project's Python wrote it, and not a compiled library or another program."""
-        words = [word for word in words_in(label.rpartition(": ")[2]) if word.isalpha()]
+        own_words = label.rpartition(": ")[2]
+        if own_words == self._units.get(label):
+            # A bare unit, such as "it/s", is made of words that any long source has.
+            return own_words in self._around.source
+        words = [word for word in words_in(own_words) if word.isalpha()]
         return self._words_of_the_source.issuperset(words)
 
     @cached_property
