@@ -130,3 +130,10 @@ def test_each_open_question_says_why_it_is_open(project):
     assert reasons["spread"] == "No seed was found to change, and accuracy is always 0.5"
     assert reasons["run"] == "No seed, split or other choice was found to change"
     assert said.answers.sanity.checks[0].reason.removesuffix(".") in reasons["sanity"]
+
+
+def test_a_patch_that_leaves_a_cause_is_not_advised_as_a_whole_remedy():
+    causes = (structs.replace(ENTROPY, is_patched=True), structs.replace(ENTROPY, line=9))
+    diagnosis = Diagnosis(command=COMMAND, repeats=False, causes=causes, patch="+", repeats_with_patch=False)
+    step = next_step(structs.replace(audit_with(diagnose=diagnosis), patch_file="fix.patch"))
+    assert "still does not repeat. What remains: train.py:9." in step.text

@@ -104,6 +104,9 @@ def next_step(audit: Audit) -> NextStep:
     if answers.diagnose and answers.diagnose.causes and not answers.diagnose.passes_strictly:
         if audit.patch_file:
             applying = shlex.join(["git", "apply", audit.patch_file])
+            if answers.diagnose.repeats_with_patch is False:
+                partial = diagnosis_formats.patch_text(answers.diagnose)
+                return NextStep(f"Apply the patch, and audit again. {partial}", applying)
             return NextStep("Apply the patch that runs have proven, and audit again.", applying)
         may_be_patched = any(cause.source in OFTEN_PATCHED for cause in answers.diagnose.causes)
         if answers.diagnose.patch or (may_be_patched and not audit.has_sought_patch):
