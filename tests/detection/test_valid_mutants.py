@@ -121,6 +121,11 @@ X_test = pca.transform(X_test)
 model = GaussianNB().fit(X_train, y_train, sample_weight=[1] * 80)
 too_early.score(X_test, y_test), model.score(X_test, y_test)
 """,
+    "a cut whose labels have no telling name": """
+X_train, X_test, y_test = X[: len(y) // 2], X[len(y) // 2 :], y[len(y) // 2 :]
+labels = y[: len(y) // 2]
+assert len(X_train) == len(labels)
+""",
     "rows that are followed from their cut": """
 import numpy as np, pandas as pd
 from sklearn.feature_selection import SelectKBest
@@ -152,7 +157,7 @@ sized_by_the_training_rows(X[:80], X[80:])
 
 
 @pytest.mark.filterwarnings("ignore:The groups parameter")
-@pytest.mark.parametrize("name, count", [*zip(REAL, [14, 4, 9, 3, 3, 5], strict=True)])
+@pytest.mark.parametrize("name, count", [*zip(REAL, [14, 4, 9, 3, 3, 1, 5], strict=True)])
 def test_scikit_learn_runs_every_mutant(tmp_path, name, count):
     sources = Found(tmp_path, {"a.py": DATA + REAL[name]}).sources
     assert len(sources) == count

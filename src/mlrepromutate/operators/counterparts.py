@@ -23,6 +23,7 @@ from mlrepromutate.sources.python.code import Code
 from mlrepromutate.sources.python.nodes import Binding, Call, Expression, Scope
 from mlrepromutate.sources.python.origins import (
     assigned_values,
+    is_changed_in_place,
     is_one_term,
     means_the_same_at,
     times_reworked,
@@ -73,11 +74,18 @@ def _origins(code: Code, data: Expression) -> Iterator[Expression]:
         if source := _source_of(code, origin):
             origins.append(source)
         elif (call := origin.as_call) is None:
-            origins += origin.parts
+            origins += _parts_of(origin)
         elif _APPLYING.fullmatch(call.label):
             origins += call.arguments
         elif not _makes_a_model(call):
             origins += [call.function, *call.arguments]
+
+
+def _parts_of(data: Expression) -> list[Expression]:
+    """Of a comprehension, what it loops over. An f-string holds no rows."""
+    if isinstance(data.node, ast.ListComp):
+        return [data.at(loop.iter) for loop in data.node.generators]
+    return [] if isinstance(data.node, ast.JoinedStr | ast.Lambda) else data.parts
 
 
 def _makes_a_model(call: Call) -> bool:
@@ -125,6 +133,8 @@ class Rewriting:
         if text := self._at_hand(part, is_for_training):
             return text
         is_for_training = is_for_training or names_training_rows(part.name)
+        if is_changed_in_place(self.code, part) and comes_from_training_rows(self.code, part):
+            raise Impossible
         if source := _source_of(self.code, part):
             if not (is_for_training or comes_from_training_rows(self.code, source)):
                 return self._kept(part)
@@ -134,7 +144,7 @@ class Rewriting:
         cut = cut_of(self.code, part)
         if cut and comes_from_training_rows(self.code, cut.whole):
             return self._uncut(cut, self._rewritten(cut.whole, is_for_training=False))
-        if not part.parts or not (is_for_training or comes_from_training_rows(self.code, part)):
+        if not _parts_of(part) or not (is_for_training or comes_from_training_rows(self.code, part)):
             return self._kept(part)
         if call := part.as_call:
             return self._called(call, is_for_training)
@@ -178,7 +188,11 @@ class Rewriting:
 
     def _joined(self, whole: Expression, is_for_training: bool) -> str:
         """An attribute, a subscript, a sum or a list."""
-        parts = whole.parts
+        parts = _parts_of(whole)
+        if isinstance(whole.node, ast.ListComp):
+            self._kept(whole.at(whole.node.elt))
+            if any(map(names_training_rows, whole.at(whole.node.elt).names)):
+                raise Impossible
         is_selection = isinstance(whole.node, ast.Attribute | ast.Subscript)
         texts = [
             self._kept(part)
@@ -208,6 +222,8 @@ class AllRows(Rewriting):
         cut = cut_of(self.code, part)
         if cut is None or not (cut.is_for_training or (is_for_training and _leaves_rows_out(cut))):
             return None
+        if is_changed_in_place(self.code, part) or (_filters(self.code, part) and not _holds_out(cut)):
+            raise Impossible
         if comes_from_training_rows(self.code, cut.whole):
             return self._uncut(cut, self._rewritten(cut.whole, is_for_training=False))
         if is_held_out_name(cut.whole.name):
@@ -217,7 +233,18 @@ class AllRows(Rewriting):
 
 def _leaves_rows_out(cut: Cut) -> bool:
     """A mask or a sample may also drop rows that nobody wants."""
-    return cut.rows.startswith(":") or any(map(is_held_out_name, _function_of(cut.whole).bindings))
+    return cut.rows.startswith(":") or _holds_out(cut)
+
+
+def _holds_out(cut: Cut) -> bool:
+    return any(map(is_held_out_name, _function_of(cut.whole).bindings))
+
+
+def _filters(code: Code, part: Expression) -> bool:
+    """Whether the rows are chosen by a condition that stands here."""
+    indexes = part.parts[1:] if isinstance(part.node, ast.Subscript) else []
+    values = (value for index in indexes for value in [index, *assigned_values(code, index)])
+    return any(isinstance(node, ast.Compare) for value in values for node in ast.walk(value.node))
 
 
 def _function_of(part: Expression) -> Scope:

@@ -14,8 +14,11 @@ from mlrepromutate.sources.python.origins import collections_behind
 
 _LISTINGS = {"glob", "iglob", "rglob", "listdir", "scandir", "iterdir", "list_files", "namelist"}
 _SORTING = {"builtins.sorted", "natsort.natsorted", "numpy.sort"}
-_SOURCE_FILES = re.compile(r"""\.(py|ipynb|md|rst)["']""")
+_SOURCE_FILES = re.compile(r"""\.(py|ipynb|md|rst|ya?ml|toml|html)["']""")
 _DOCUMENTATION = re.compile(r"mkdocs|zensical|(import|from) (sphinx|pdoc)")
+_TOOLING = re.compile(
+    r"(setup|noxfile|tasks)\.py|(\.\w+|ci|docs?)/(?!.*(example|tutorial|guide|galler)).*\.py"
+)
 _REVERSED = "List the files in reverse order"
 
 
@@ -42,6 +45,8 @@ def _is_listing(code: Code, files: Expression) -> bool:
     origins = collections_behind(code, files)
     # A test sorts a listing to compare it.
     if files.site.scope.name.rpartition(".")[2].lstrip("_").startswith(("test_", "assert")):
+        return False
+    if _TOOLING.fullmatch(files.document.path):
         return False
     if files.document.mentions(_DOCUMENTATION) or any(
         _SOURCE_FILES.search(origin.text) for origin in origins

@@ -15,7 +15,7 @@ from mlrepromutate.sources.python.nodes import Call, Expr, Expression, Site
 from mlrepromutate.sources.python.origins import assigned_values
 from mlrepromutate.sources.settings import file_settings, named_settings
 
-_SWITCH = re.compile(r"(use_)?stratif(y|ied)(_(split|cv|k_?fold))?")
+_SWITCH = re.compile(r"(use_)?stratif(y|ied)(_(split|cv|k_?folds?|bootstrap|sampl(e|es|ing)))?")
 _UNDONE = "Split without stratifying"
 _MOST_STEPS = 20
 # Each plain splitter takes the same arguments, but for the two that leave groups out.

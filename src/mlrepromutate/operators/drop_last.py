@@ -19,6 +19,7 @@ _LOADER = re.compile(r".*(loader|DL)", re.IGNORECASE)
 _TORCH_LIBRARIES = ("torch_geometric.", "dgl.", "monai.", "torchdata.", "fastai.", "ignite.")
 _HELD_OUT_SPLIT = re.compile(r"""train=False|(split|mode|subset|phase)=["'](test|val|dev|eval)""")
 _SCORING = re.compile(r"_?(predict|evaluate|validate|infer|inference)(_.*)?")
+_MAKES_TEST_LOADERS = re.compile(r"test_(data_?)?loaders?")
 _MOST_STEPS = 30
 
 
@@ -87,7 +88,7 @@ def _is_held_out(code: Code, loader: Call) -> bool:
     if any(source.as_call and _HELD_OUT_SPLIT.search(source.text) for source in [loader, *sources]):
         return True
     function = loader.site.scope.name.rpartition(".")[2]
-    is_a_test = function.startswith("test_") and not function.endswith(("loader", "loaders"))
+    is_a_test = function.startswith("test_") and not _MAKES_TEST_LOADERS.fullmatch(function)
     for names in (
         data.names if data else [],
         loader.site.assigned_names,

@@ -93,6 +93,8 @@ def _is_in_eval_mode(code: Code, call: Call) -> bool:
             sources = [maker.receiver] if maker.receiver and maker.label in _MODEL_METHODS else []
         else:
             sources = assigned_values(code, model)
+            if len(sources) < len(code.names.bindings(model)):
+                return False  # It may also be one that a caller gave.
         if not sources or len(models) > _MOST_STEPS:
             return False
         models += sources

@@ -14,7 +14,7 @@ from mlrepromutate.operators.counterparts import (
     comes_from_training_rows,
     held_out_words_in,
 )
-from mlrepromutate.operators.row_cuts import names_a_setting, names_training_rows
+from mlrepromutate.operators.row_cuts import names_a_setting, names_training_rows, split_of
 from mlrepromutate.operators.splitters import encodes_labels, is_held_out_name
 from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.python.code import Code
@@ -34,7 +34,7 @@ def find(project: Project) -> Iterator[Finding]:
     for call in code.calls("fit"):
         if not call.receiver or not call.arguments or code.is_meant_to_fail(call.site):
             continue
-        data = _data_of(call)
+        data = _data_of(code, call)
         if not any(comes_from_training_rows(code, rows) for rows in data) or _INDEX.search(data[0].name):
             continue
         if not (_may_hide_weights(call) or encodes_labels(code, call.receiver)):
@@ -55,7 +55,7 @@ def _may_hide_weights(fit: Call) -> bool:
     return fit.document.mentions(_WEIGHTS)
 
 
-def _data_of(fit: Call) -> list[Expression]:
+def _data_of(code: Code, fit: Call) -> list[Expression]:
     """The arguments that hold the rows to fit on."""
     by_position = fit.arguments[: len(fit.arguments) - len(fit.keywords) - len(fit.options)]
     if fit.receiver and "trainer" in fit.receiver.name.lower() and by_position:
@@ -65,7 +65,7 @@ def _data_of(fit: Call) -> list[Expression]:
         argument = fit.argument(keyword)
         if argument is None or argument.is_constant(None) or _FOR_SCORING.fullmatch(keyword):
             continue
-        if keyword in _BY_ROW or any(map(names_training_rows, argument.names)):
+        if keyword in _BY_ROW or any(map(names_training_rows, argument.names)) or split_of(code, argument):
             data.append(argument)
     return data
 
@@ -184,6 +184,12 @@ OPERATOR = Operator(
             "Training data whose columns no other rows would get",
             _SPLIT + "X_train = pd.get_dummies(X_train)\nmodel.fit(X_train, y_train)\n",
         ),
+        Example(
+            "A column that was added after the split",
+            "train, test = train_test_split(df)\ntrain['one'] = test['one'] = 1\nPCA(1).fit(train)\n",
+            (("train", "test"),),
+        ),
+        Example("A filter", "train_mask = y != 0\nmodel.fit(X[train_mask], y[train_mask])\n"),
         Example("Data and labels that were cut differently", "model.fit(X[train], y[1:][train_labelled])\n"),
         Example(
             "Held-out data that is not there yet, or may be None",

@@ -29,6 +29,7 @@ _COUNTS = (
 )
 _MAY_BE_OFF = re.compile("dropout|weight_decay|label_smoothing")
 _PHASE = re.compile("warmup|burn_?in|cooldown")
+_AMBIGUOUS = ("n_neighbors", "max_depth")
 _NAME = re.compile(f"{_RATES}|{_COUNTS}")
 _WORDS = (
     "lr|rate|decay|wd|momentum|dropout|smoothing|warmup|grad|epoch|batch|estimators|round|depth|leaves"
@@ -89,9 +90,15 @@ def find(project: Project) -> Iterator[Finding]:
     variables = [named for named in code.named(_NAME.fullmatch) if named.kind == "variable"]
     starts = [named.value for named in variables if named.name in named.value.site.scope.counters]
     starts += [named.value for named in variables if _PHASE.search(named.name) and named.value.site.block]
+    # Unless they reach a call, these may as well be of a grid or a recursion.
+    plain = [named for named in variables if named.owner and named.owner.text in _AMBIGUOUS]
+    loose = {(named.value.document, named.value.span[0]) for named in plain}
+    given = named_settings(project, Flow(code), _AMBIGUOUS.__contains__, ("keyword", "entry"))
+    loose -= {(setting.document, setting.start) for setting in given}
     counted = {(start.document, start.span[0]) for start in starts if start.text in ("0", "1")}
+    left_alone = counted | loose
     for setting in _settings(project):
-        if (setting.document, setting.start) in counted:
+        if (setting.document, setting.start) in left_alone:
             continue
         old = setting.value
         if (new := _moved(setting)) is not None:

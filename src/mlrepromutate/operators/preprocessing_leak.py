@@ -38,7 +38,8 @@ def find(project: Project) -> Iterator[Finding]:
         transformer = known.behind(written)
         if code.is_meant_to_fail(call.site) or not _can_be_fitted(code, known, transformer, data):
             continue
-        is_idle = known.learns_nothing(transformer) or encodes_labels(code, written)
+        is_for_labels = "LabelEncoder" in transformer.names or encodes_labels(code, written)
+        is_idle = is_for_labels or known.learns_nothing(transformer)
         if is_unseen(code, data, transformer) and not (is_idle or known.learns_its_columns(transformer)):
             yield from _fitted_again(code, known, transformer, call, data)
 

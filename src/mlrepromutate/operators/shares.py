@@ -105,6 +105,14 @@ def splits_by_hand(project: Project) -> Iterator[list[Setting]]:
     """The 0.9 of `rows[:int(n * 0.9)]` and the 10 of `n // 10`. Those in one list mark the same cut."""
     code = project.shared(Code)
     sizes = [bound for sliced, bound in code.open_slices() if _is_a_part(sliced, bound)]
+    # In `y = y[: n // 2]` no name tells, but the labels must be cut where the data is.
+    known = {(size.site.scope, size.text) for size in sizes}
+    scopes = {scope for scope, _ in known}
+    sizes += [
+        bound
+        for _, bound in code.open_slices()
+        if bound.site.scope in scopes and (bound.site.scope, bound.text) in known
+    ]
     counts = code.named(lambda name: _ROWS.fullmatch(snake_case(name)), everywhere=True)
     sizes += [count.value for count in counts if count.kind == "variable" and _is_about_parts(count.value)]
     ratios = code.named(lambda name: _RATIO.fullmatch(snake_case(name)), everywhere=True)

@@ -16,7 +16,7 @@ _FITS = ("fit", "fit_transform", "partial_fit")
 _MOST_FITS = 20
 _OWN_COLUMNS = re.compile(
     r"vectori[sz]er|tfidf(?!transformer)|one_?hot|(\b|_)ohe(\b|_)|(label|feature)_?binarizer|\bmlb\b|kbins"
-    r"|variance_?threshold|dummy_?enc|get_dummies|SelectFromModel|RFECV|SelectF(dr|pr|we)",
+    r"|variance_?threshold|dummy_?enc|get_dummies|SelectFromModel|RFECV|SelectF(dr|pr|we)|screener|masker",
     re.IGNORECASE,
 )
 _STATELESS = re.compile(
@@ -35,6 +35,7 @@ _STATISTICS = re.compile(
     r"(?i)(^|_|nan|a)(mean|std|var|median|mode|min|max|quantiles?|percentile|svd|eigh?|cov\w*|corr|unique)(_|$)"
     r"|value_counts|groupby|member\.fit|minimize|backward|lstsq|solve"
 )
+_CHECK = re.compile("check|validate")
 # What a fit may note without having learned from the values of its rows.
 _BOOKKEEPING = re.compile(r"n_features|feature_names|is_fitted|fitted_?$|dims|shape|check|validate")
 
@@ -117,7 +118,7 @@ class Transformers:
                 nodes = (node for node in ast.walk(method.node or ast.Pass()) if isinstance(node, ast.Call))
                 functions = (node.func for node in nodes)
                 labels = {_label_of(function) for function in functions}
-                called += sorted(labels - {*called, "transform"})
+                called += sorted(new for new in labels - {*called, "transform"} if not _CHECK.search(new))
         return set(called)
 
     def learns_its_columns(self, transformer: Transformer) -> bool:

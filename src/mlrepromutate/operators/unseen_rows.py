@@ -6,9 +6,10 @@ import re
 from mlrepromutate.operators.row_cuts import cut_of
 from mlrepromutate.operators.splitters import is_held_out_name
 from mlrepromutate.operators.transformers import Transformer
+from mlrepromutate.sources.listing import is_test_file
 from mlrepromutate.sources.python.code import Code
 from mlrepromutate.sources.python.nodes import Call, Expression, Site
-from mlrepromutate.sources.python.origins import assigned_values, holder_of, unpacked_from
+from mlrepromutate.sources.python.origins import assigned_values, holder_of, means_the_same_at, unpacked_from
 
 _FITTING = re.compile("(^|_)(re)?fit(_|$)|train|^test_|^__init__|inverse")
 _TRAINING = re.compile("train", re.IGNORECASE)
@@ -18,12 +19,20 @@ _MOST_STEPS = 40
 def is_unseen(code: Code, data: Expression, transformer: Transformer) -> bool:
     nearby = [fit for fit in transformer.fits if _is_in(fit.site, data.site)]
     if is_held_out(code, data):
-        return not any(_fits_the_same(fit, data) for fit in nearby)
+        return not any(_is_given(code, fit, data) and not _may_be_skipped(fit, data) for fit in nearby)
     if _TRAINING.search(" ".join([data.text, *data.site.assigned_names])):
         return False
     function = data.site.scope.name
+    # Fitted on it in each of several branches, it is fitted on it whichever runs.
+    if sum(fit.label == "fit" and _is_given(code, fit, data) for fit in nearby) > 1:
+        return False
     if nearby:
         return all(_fits_other_rows(code, fit, data) for fit in nearby)
+    if is_test_file(data.document.path) and "." not in function:
+        return False
+    # Such as `scaler = fit_on(X)`.
+    if any("fit" in maker.label and _is_in(maker.site, data.site) for maker in transformer.makers):
+        return False
     # It was fitted elsewhere, and this is where it is used.
     return bool(function) and not _FITTING.search(function.rpartition(".")[2])
 
@@ -47,9 +56,12 @@ def is_held_out(code: Code, data: Expression) -> bool:
     return split is not None and split.label == "train_test_split" and position % 2 == 1
 
 
-def _fits_the_same(fit: Call, data: Expression) -> bool:
+def _is_given(code: Code, fit: Call, data: Expression) -> bool:
     fitted = fit.argument("X", position=0)
-    return fitted is not None and fitted.text == data.text and not _may_be_skipped(fit, data)
+    if fitted is None or fitted.text != data.text:
+        return False
+    # In `X = sc.fit_transform(X)` the name is assigned anew, but from the same rows.
+    return fit.label == "fit_transform" or means_the_same_at(code, fitted, data)
 
 
 def _fits_other_rows(code: Code, fit: Call, data: Expression) -> bool:
@@ -69,7 +81,7 @@ def _fits_other_rows(code: Code, fit: Call, data: Expression) -> bool:
 
 def _may_be_skipped(fit: Call, data: Expression) -> bool:
     """Whether the fit is in a branch of its own, as in `if training:`."""
-    if _FITTING.search(data.site.scope.name.rpartition(".")[2]):
+    if _FITTING.search(data.site.scope.name.rpartition(".")[2]) or is_test_file(data.document.path):
         return False
     if fit.site.statement is data.site.statement:
         return fit.label == "fit_transform" and " else " in " ".join(data.at(fit.site.statement).text.split())

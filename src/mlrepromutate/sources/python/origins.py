@@ -158,6 +158,19 @@ def means_the_same_at(code: Code, expr: Expression, place: Expression) -> bool:
     return expr.document.path == place.document.path
 
 
+def is_changed_in_place(code: Code, name: Expression) -> bool:
+    """Whether `name[key] = ...`, `append` or `inplace=True` stands between its assignment and this use."""
+    bindings = code.names.bindings(name)
+    if not (bindings and isinstance(name.node, ast.Name)):
+        return False
+    first, last = bindings[-1].site, name.site
+    changes = [value.site for value in code.stored_in(name)]
+    for switch in code.declared("inplace", ("keyword",)).get(name.document.path, []):
+        if switch.is_constant(True) and switch.at(switch.site.statement).text.startswith(f"{name.name}."):
+            changes.append(switch.site)
+    return any(site.scope is first.scope and first.order < site.order < last.order for site in changes)
+
+
 def is_one_term(expr: Expression) -> bool:
     """Whether it can stand wherever a name can, without brackets."""
     return isinstance(expr.node, ast.Name | ast.Attribute | ast.Subscript | ast.Call)
