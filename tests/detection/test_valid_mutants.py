@@ -134,7 +134,7 @@ from sklearn.preprocessing import StandardScaler
 frame = pd.DataFrame(X[:, :3], columns=["a", "b", "c"]).assign(label=y)
 train_columns = ["a", "b"]
 def masked(frame):
-    train, test = frame[frame.c < 0.5], frame[frame.c >= 0.5]
+    train, test = frame[frame.index < 80], frame[frame.index >= 80]
     return GaussianNB().fit(train[train_columns].values, train["label"]).predict(test[train_columns].values)
 def late(X, y):
     train_rows = np.arange(80)
