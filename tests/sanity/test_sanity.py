@@ -224,3 +224,13 @@ def test_a_blend_of_two_models_is_tied_to_their_rows(project):
         "print('brier:', ((blend - y[180:]) ** 2).mean())\n"
     )
     assert check(ask(project, code), "overlap").status == "passed"
+
+
+@pytest.mark.heavy
+def test_a_comparison_of_jax_values_that_are_no_arrays_is_watched_without_harm(project):
+    script = """
+        import jax
+        one, other = jax.tree.structure([1]), jax.tree.structure([2])
+        print("accuracy:", float(one == other))
+    """
+    assert not project.write({"a.py": script}).ask("sanity", "python a.py").warnings

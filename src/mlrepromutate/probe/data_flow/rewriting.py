@@ -80,9 +80,10 @@ class Hooks:
 
     def pair(self, name: str, one: Any, other: Any) -> Any:
         result = _OPERATORS[name](one, other)  # type: ignore[operator]
-        if type(one) not in (int, float, str) and length_of(one):
+        if type(one) not in (int, float, str):
             with suppress(Exception):
-                self.calls.on_operator(name, one, other, result, sys._getframe(1))
+                if length_of(one):
+                    self.calls.on_operator(name, one, other, result, sys._getframe(1))
         return result
 
     def over_rows(self, names: str, rows: Any) -> Any:

@@ -43,7 +43,9 @@ def length_of(value: Any) -> int:
     if type(value) in (list, tuple):
         return len(value)
     is_array = library_of(value) or type(value).__module__.startswith(("scipy.sparse", "jax"))
-    return value.shape[0] if is_array and len(value.shape) else 0
+    # Those two libraries also have values that are no arrays, such as the structure of a tree.
+    shape: Any = getattr(value, "shape", ()) if is_array else ()
+    return shape[0] if len(shape) else 0
 
 
 def as_array(value: Any) -> Any:
