@@ -48,6 +48,17 @@ def test_a_checkpoint_is_saved_state_also_in_a_dated_folder(project):
     assert [cause.source for cause in causes] == ["saved-state"]
 
 
+@pytest.mark.parametrize(
+    ("score", "seeded"), [("random.random()", "train.py"), ("random.random() + model.weight", "model.py")]
+)
+def test_a_module_that_draws_as_it_is_imported_is_seeded_only_if_that_matters(project, score, seeded):
+    model = "import random\nweight = random.random()\n"
+    project.write({"model.py": model, "train.py": f"import random, model\nprint('accuracy:', {score})\n"})
+    diagnosis = project.ask("diagnose", "python train.py", patch=project.elsewhere / "fix.patch")
+    assert [line for line in diagnosis.patch.splitlines() if line.startswith("+++")] == [f"+++ b/{seeded}"]
+    assert diagnosis.repeats_with_patch
+
+
 @pytest.mark.heavy
 def test_a_notebook_gets_its_cell_its_line_and_a_patch(project):
     import nbformat

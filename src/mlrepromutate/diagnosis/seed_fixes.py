@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import product
+from itertools import dropwhile, product
 
 from mlrepromutate.diagnosis import seed_choices
 from mlrepromutate.diagnosis.edits import (
@@ -61,7 +61,9 @@ class SeedFixes:
 
     def _for_a_global_generator(self, blame: Blame) -> Iterator[Fix]:
         unseeded = unseeded_draws(self._held, blame.proof.run, blame.kind)
-        at_the_start = list(self._seedings_at_the_start(blame, self._stack_of_the_first(unseeded)))
+        # A library may draw as it is imported. A seed there would reach everyone who imports that module.
+        telling = list(dropwhile(partial(self._is_idle_in_an_import, blame), unseeded))
+        at_the_start = list(self._seedings_at_the_start(blame, self._stack_of_the_first(telling or unseeded)))
         # A worker process has a generator of its own, or a copy of the one that all workers have.
         tasks: dict[ast.AST | None, Statement] = {}
         for draw in unseeded:
@@ -76,6 +78,12 @@ class SeedFixes:
         ]
         for fixes in product(at_the_start or [()], *in_each_task):
             yield tuple(edit for fix in fixes for edit in fix)
+
+    def _is_idle_in_an_import(self, blame: Blame, draw: Draw) -> bool:
+        """For a draw up to the blamed one, which is the first that matters."""
+        stack = [one for one in map(self._statements.at, draw.stack) if one]
+        is_in_an_import = any(isinstance(one.node, ast.Import | ast.ImportFrom) for one in stack)
+        return is_in_an_import and stack[0] != blame.seen_at
 
     def _stack_of_the_first(self, found: list[Draw]) -> tuple[Place, ...]:
         """The stack of the first draw in a main process, or of the line that starts the drawing thread."""
