@@ -110,8 +110,6 @@ FITTED = {
     "torchio 1.2.1": "5bddd38217c2ba9c897e1e8fd96d26644e492d7af74b5048866abdd764606152",
     "tpot 1.1.0": "9c2e37ce0c160e6fdb57bd738973cd4fd89952cd024ba2f9fb9ce61b70cd1883",
     "zuko 1.6.0": "edc516e51bbbf9d64e7663b617cf9293c6e1e6bbfcb39559bc383383e6663b04",
-}
-UNSEEN = {
     "deslib 0.3.7": "c20b373087d79ac6a50afccefb1929d496cf9ca41b8a42ab4325a56b7b976ca1",
     "eli5 0.16.0": "6d8ab55b3535f8feecf4f98dbaadd6876121e5a2549735635cf71707d34bd47c",
     "gluonts 0.17.0": "f815d4a069be974a2a62c0eb7409a0b6c5c58fd960b562ba2a530fc2d5763c7e",
@@ -128,6 +126,23 @@ UNSEEN = {
     "tianshou 2.0.1": "ec81006848489c23a4952825abb034a525a625dea214a257b1854d03068d11b8",
     "torchmetrics 1.9.0": "a488609948600df52d3db4fcdab02e62aab2a85ef34da67037dc3e65b8512faa",
     "yellowbrick 1.5": "99a6336dd2e7ce586a8cde67966b79c51b479d3759f3c083d7e19ffe949f6076",
+}
+UNSEEN = {
+    "aeon 1.6.0": "4bc3d9ee64caf4befdf98371997052c294502ea8ad117cc8a6df6045081af381",
+    "anomalib 2.7.0": "cc2f5fb457be8a344cbc8d31fc83e8269a7d6a5bdcf76e273f4e436d96aaa7e9",
+    "d3rlpy 2.8.1": "2f2acec9d5973eec064dbad937979a81b3ebda2188ac751fd66492f63810be1f",
+    "flaml 2.7.0": "bcb526586800362da63a152bd9a2a2ff35e739a2a15d3ff40777f94062c3abe9",
+    "hiclass 5.0.8": "7b45ba4d4f336076231a34b587b00509f9e026aee2e7d47c31a53b97595ffc1a",
+    "himalaya 0.4.11": "4d7cc4b6cfbdcd7688bf181fbb3f617afa59bba5b903d9b43556da07ee450e45",
+    "lm-eval 0.4.13": "f592269f21a5e173d7993ae01267f61fc84be393cee1f51779e3e104a70c967e",
+    "optbinning 1.0.0": "c01576886f7418dd5bbed8cf360150c14b5fafe9c409667f5072758550c62df9",
+    "pytorch-metric-learning 2.9.0": "27a626caf5e2876a0fd666605a78cb67ef7597e25d7a68c18053dd503830701f",
+    "scikit-fda 0.10.1": "46ef473ccc4ddcec539ab877e5716f349224c1cb685f07425799b5abbe5f08de",
+    "shapash 2.10.0": "05cf94b8934ce0025a29328f6200690d8da4727cc40760f00ef362abb0c1b0fd",
+    "skada 0.6.0": "e0d68b1a7caea1ef245d5051091f10bb4db4468bb356227d28c6233bc56cddf2",
+    "sklearn-evaluation 0.12.2": "64b343e38d244e955be5e219b589840832c0317061b2e3b1213b670681400c71",
+    "sklearn-genetic-opt 0.14.0": "cd0ac5648e0b0b0ea883752d8fbd17469459762e48d0db6fd154d879b013ba23",
+    "torcheeg 1.1.3": "0d863e211e9bbd9f44f96d4840f37b81b395c9fe35afc554a1a4ca4430a1f141",
 }
 # Where a reader would look for each kind of choice. Recall is measured among the lines that match.
 NUMBER = r"[\w\"'\]| :]*[=:(,]\s*[\[(]?\.?\d"
