@@ -269,8 +269,12 @@ class HeldOutRows(Rewriting):
         if names_training_rows(part.name):
             yield TRAINING_WORD.sub(self._reworded, part.text)
         siblings = unpacked_names(self.code, part)
-        if (found := split_of(self.code, part)) and self._word == _HELD_OUT_WORDS[0]:
-            position = found[1] + 1
+        position = siblings.index(part.name) + 1 if siblings else 0
+        # In `X_train, X_test, y_train, _ = load()` the first two show the order.
+        is_in_pairs = (
+            len(siblings) == 4 and position == 3 and is_held_out_name(siblings[1]) and siblings[3] == "_"
+        )
+        if (is_in_pairs or split_of(self.code, part)) and self._word == _HELD_OUT_WORDS[0]:
             following = siblings[position : position + 1]
             yield from (
                 name

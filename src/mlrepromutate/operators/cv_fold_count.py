@@ -12,12 +12,14 @@ from mlrepromutate.sources.python.flow import Flow
 from mlrepromutate.sources.python.nodes import Call, Each, Named
 from mlrepromutate.sources.settings import Setting, file_settings, named_settings, python_settings, snake_case
 
-_COUNT = r"(.*_)?((n|nb|num|k|cv)_?folds?|(cv|cross_?val\w*)_(n_)?splits)(_(cv|inner|outer))?|fold_count"
+_COUNT = (
+    r"(.*_)?((n|nb|num|k|cv)_?folds?|(cv|cross_?val\w*)_((n_)?splits|size))(_(cv|inner|outer))?|fold_count"
+)
 _FOLDS = rf"((inner|outer)_)?cv|{_COUNT}|((.*_)?(inner|outer|test)_?)?folds"
 _IN_CODE = re.compile(_FOLDS)
 _IS_A_COUNT = re.compile(rf"{_COUNT}|n_splits")
 # In code, `n_splits` also counts chunks and the cuts of a tree, and `k` anything at all.
-_MAYBE_FOLDS = re.compile(r"(.*_)?(n|num)_splits|k")
+_MAYBE_FOLDS = re.compile(r"(.*_)?(n|num)_splits|N_SPLITS|k")
 _SPLITTER = re.compile(r"(^|_)(k?folds?|cv|cross_?val\w*|bootstrap)(_|$)")
 _OF_DATA = re.compile(r"(?i)(?<!un)(?<!mani)fold(?!er)|cross.?val|model_selection|holdout|test_size")
 _IN_CONFIGS = re.compile(rf"{_FOLDS}|(.*_)?(n|num)_splits")
@@ -79,7 +81,7 @@ def _counts_folds(code: Code, named: Named) -> bool:
     if owner in _DEFAULTS:
         return False
     words = "_".join(map(snake_case, owner.split(".")))
-    if _SPLITTER.search(words):
+    if _SPLITTER.search(words) or named.name == "N_SPLITS":
         return True
     if named.name == "k" or not (
         re.search("split|cross|evaluat", words) or named.kind in ("entry", "option", "default")

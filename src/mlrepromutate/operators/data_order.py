@@ -14,7 +14,7 @@ from mlrepromutate.sources.python.origins import collections_behind
 
 _LISTINGS = {"glob", "iglob", "rglob", "listdir", "scandir", "iterdir", "list_files", "namelist"}
 _SORTING = {"builtins.sorted", "natsort.natsorted", "numpy.sort"}
-_SOURCE_FILES = re.compile(r"""\.(py|ipynb|md|rst|ya?ml|toml|html)["']""")
+_SOURCE_FILES = re.compile(r"""\.(py|ipynb|md|rst|ya?ml|toml|html|onnx|ckpt|safetensors)["']""")
 _DOCUMENTATION = re.compile(r"mkdocs|zensical|(import|from) (sphinx|pdoc)")
 _TOOLING = re.compile(
     r"(setup|noxfile|tasks)\.py|(\.\w+|ci|docs?)/(?!.*(example|tutorial|guide|galler)).*\.py"
@@ -41,10 +41,10 @@ def _sorted_listings(code: Code) -> Iterator[Finding]:
 
 
 def _is_listing(code: Code, files: Expression) -> bool:
-    """Whether the collection is made from what the file system lists, and is not of code or pages."""
+    """Whether it is made from what the file system lists, and is not of code, pages or weights."""
     origins = collections_behind(code, files)
     # A test sorts a listing to compare it.
-    if files.site.scope.name.rpartition(".")[2].lstrip("_").startswith(("test_", "assert")):
+    if files.site.scope.name.rpartition(".")[2].lstrip("_").startswith(("test_", "assert", "plot", "print")):
         return False
     if _TOOLING.fullmatch(files.document.path):
         return False
@@ -98,6 +98,9 @@ OPERATOR = Operator(
         ),
         Example(
             "Compression, and layers", 'file.create_dataset("x", shuffle=True)\nNet(pixel_shuffle=True)\n'
+        ),
+        Example(
+            "A layer of your own", "class Mixer(nn.Module):\n    def __init__(self, shuffle=True): ...\n"
         ),
         Example("Something else that is sorted", 'best = sorted(scores)\nsorted(glob("*.py"))\n'),
         Example(

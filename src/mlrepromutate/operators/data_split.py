@@ -58,9 +58,9 @@ def find(project: Project) -> Iterator[Finding]:
 
 def _is_computed_here(code: Code, keyword: str, value: Expression) -> bool:
     """Neither handed on, nor a literal, which is changed where it stands."""
-    is_handed_on = value.name.strip("_") == keyword
     # The None of `labels if is_classifier else None` is no switch.
     is_chosen = any(isinstance(origin.node, ast.IfExp) for origin in [value, *assigned_values(code, value)])
+    is_handed_on = value.name.strip("_") == keyword and not is_chosen
     literals = (
         one for one in Flow(code).literals(value, _MOST_STEPS) if not (is_chosen and one.is_constant(None))
     )

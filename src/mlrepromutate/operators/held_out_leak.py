@@ -37,6 +37,8 @@ def find(project: Project) -> Iterator[Finding]:
         data = _data_of(code, call)
         if not any(comes_from_training_rows(code, rows) for rows in data) or _INDEX.search(data[0].name):
             continue
+        if is_held_out_name(call.arguments[0].name) and not call.keywords:
+            continue  # It compares the two parts, as a monitor of drift does.
         if not (_may_hide_weights(call) or encodes_labels(code, call.receiver)):
             whole = _aligned(data, partial(AllRows, code))
             is_plain = whole and not any(rows.repeats_steps for rows in whole)
@@ -189,6 +191,7 @@ OPERATOR = Operator(
             "train, test = train_test_split(df)\ntrain['one'] = test['one'] = 1\nPCA(1).fit(train)\n",
             (("train", "test"),),
         ),
+        Example("A comparison of the parts", _SPLIT + "monitor.fit(X_test, y_test, X_train, y_train)\n"),
         Example("A filter", "train_mask = y != 0\nmodel.fit(X[train_mask], y[train_mask])\n"),
         Example("Data and labels that were cut differently", "model.fit(X[train], y[1:][train_labelled])\n"),
         Example(

@@ -96,7 +96,7 @@ def find(project: Project) -> Iterator[Finding]:
     given = named_settings(project, Flow(code), _AMBIGUOUS.__contains__, ("keyword", "entry"))
     loose -= {(setting.document, setting.start) for setting in given}
     counted = {(start.document, start.span[0]) for start in starts if start.text in ("0", "1")}
-    left_alone = counted | loose
+    left_alone = counted | loose | {(one.document, one.span[0]) for one in _neutral_fallbacks(code)}
     for setting in _settings(project):
         if (setting.document, setting.start) in left_alone:
             continue
@@ -104,6 +104,15 @@ def find(project: Project) -> Iterator[Finding]:
         if (new := _moved(setting)) is not None:
             finding = set_value(setting, new, f"Change {setting.name} from {old} to {new}", name=setting.name)
             yield replace(finding, is_random=old == 0 and "dropout" in setting.name)
+
+
+def _neutral_fallbacks(code: Code) -> Iterator[Expression]:
+    """The 0 of `dropout if layers > 1 else 0`, which stands where the setting has no meaning."""
+    for named in code.named(lambda name: _NAME.fullmatch(snake_case(name))):
+        if isinstance(node := named.value.node, ast.IfExp):
+            constants = [side for side in (node.body, node.orelse) if isinstance(side, ast.Constant)]
+            if len(constants) == 1 and constants[0].value in (0, 1):
+                yield named.value.at(constants[0])
 
 
 def _moved(setting: Setting) -> float | None:
@@ -147,6 +156,7 @@ OPERATOR = Operator(
             'arguments = ["train.py", "--epochs", "10", "--lr=0.1"]\n',
             (("10", "5"), ("0.1", "0.05")),
         ),
+        Example("Where it has no meaning", "dropout = rate if training else 0.0\n"),
         Example("The legend of a plot", 'labels = ["lr=0.1", "lr=0.2"]\n'),
         Example("A layer", "layers.SpatialDropout1D(0.2)\n", (("0.2", "0.1"),)),
         Example("Switched off", "optimizer = AdamW(weights, weight_decay=0)\n", (("0", "0.1"),)),

@@ -23,7 +23,8 @@ _STEP = re.compile(
     r"scal(er|ing)|imput|pca|svd|nmf|normali[sz]|standardi[sz]|preproc|pipe|whiten|reduc|transform|tfm|step"
 )
 _CONVENTIONS = re.compile("sklearn|fit_transform")
-_WITHOUT_FIT_TRANSFORM = re.compile(r"(pyspark|torch|torchvision|matplotlib|pyproj|pandas|PIL|shapely)\.")
+_SPARK = re.compile("pyspark")
+_WITHOUT_FIT_TRANSFORM = re.compile(r"(torch|torchvision|matplotlib|pyproj|pandas|PIL|shapely)\.")
 
 
 def find(project: Project) -> Iterator[Finding]:
@@ -45,21 +46,39 @@ def find(project: Project) -> Iterator[Finding]:
 
 
 def _can_be_fitted(code: Code, known: Transformers, transformer: Transformer, data: Expression) -> bool:
-    if any(map(_WITHOUT_FIT_TRANSFORM.match, transformer.names)):
+    """By its class or a fit, and seldom by its name: a mutant that is refused would count as caught."""
+    document = transformer.written.document
+    if any(map(_WITHOUT_FIT_TRANSFORM.match, transformer.names)) or document.mentions(_SPARK):
         return False
-    is_own = known.method(transformer, "fit") or known.method(transformer, "fit_transform")
-    if is_own or any(name.startswith("sklearn.") for name in transformer.names):
+    if _has_a_fit(known, transformer) or any(name.startswith("sklearn.") for name in transformer.names):
         return True
     if transformer.classes and not any(kind.bases for kind in transformer.classes):
         return False
     is_made_here = any(maker.label[:1].isupper() for maker in transformer.makers)
     is_fitted_here = any(fit.site.scope is data.site.scope for fit in transformer.fits)
-    if transformer.fits and (is_made_here or is_fitted_here or is_held_out(code, data)):
-        return True
     names = [snake_case(name) for name in transformer.names]
-    is_conventional = transformer.fits or transformer.written.document.mentions(_CONVENTIONS)
-    is_a_step = is_conventional and any(map(_STEP.search, names)) and data.name.lower() != "y"
-    return is_a_step or any(map(_SCALER.fullmatch, names))
+    if transformer.fits:
+        is_a_step = any(map(_STEP.search, names)) and data.name.lower() != "y"
+        return is_made_here or is_fitted_here or is_a_step or is_held_out(code, data)
+    is_a_step = (
+        _is_looped_over(code, transformer.written)
+        and any(map(_STEP.search, names))
+        and document.mentions(_CONVENTIONS)
+    )
+    alike = known.namesakes(transformer)
+    may_refuse = alike.classes and (not _has_a_fit(known, alike) or known.needs_labels(alike))
+    return is_a_step or (any(map(_SCALER.fullmatch, names)) and not may_refuse)
+
+
+def _is_looped_over(code: Code, name: Expression) -> bool:
+    sites = (binding.site for binding in code.names.bindings(name))
+    return any(
+        isinstance(site.statement, ast.For) or isinstance(site.scope.node, ast.ListComp) for site in sites
+    )
+
+
+def _has_a_fit(known: Transformers, transformer: Transformer) -> bool:
+    return bool(known.method(transformer, "fit") or known.method(transformer, "fit_transform"))
 
 
 def _fitted_again(
@@ -106,7 +125,9 @@ def _needs_labels(known: Transformers, transformer: Transformer) -> bool:
     """By custom every step is handed the labels, so where its class is unknown, its name decides."""
     if (needs := known.needs_labels(transformer)) is not None:
         return needs
-    return bool(transformer.fits) and not any(_STEP.search(snake_case(name)) for name in transformer.names)
+    return bool(transformer.fits) and not any(
+        _SCALER.fullmatch(snake_case(name)) for name in transformer.names
+    )
 
 
 def _labels_of(code: Code, transformer: Transformer, data: Expression) -> str:
@@ -182,6 +203,11 @@ OPERATOR = Operator(
         Example(
             "A transformer that learns nothing",
             "from sklearn.preprocessing import Normalizer\nNormalizer().fit(X_train).transform(X_test)\n",
+        ),
+        Example(
+            "A scaler of your own, which has no fit",
+            "class ActionScaler:\n    def transform(self, x): ...\n"
+            "def act(x, config):\n    return config.scaler.transform(x)\n",
         ),
         Example("The training data", "scaler.fit(X_train)\nscaler.transform(X_train)\n"),
         Example(

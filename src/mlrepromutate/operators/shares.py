@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import groupby
 
 from mlrepromutate.operators.splitters import PACKAGES, SHUFFLE_SPLITS, is_held_out_name, is_training_name
@@ -40,7 +41,9 @@ def named_shares(project: Project) -> Iterator[Setting]:
     factors = named_settings(project, Flow(code, is_base=_RATIO.fullmatch), _RATIO.fullmatch)
     yield from (setting for setting in factors if isinstance(setting.value, float))
     for setting in [*named, *file_settings(project, rf"{_PART}.?{_SHARE}|split|_{_PART}", _RATIO.fullmatch)]:
-        if isinstance(setting.value, float) or _counts_rows(setting):
+        if setting.text == "0" and setting.name.endswith(("split", "ratio", "frac", "fraction")):
+            yield replace(setting, value=0.0)
+        elif isinstance(setting.value, float) or _counts_rows(setting):
             yield setting
     flow = Flow(code)
     splitters = ("train_test_split", "TimeSeriesSplit", *SHUFFLE_SPLITS)
@@ -129,6 +132,8 @@ def splits_by_hand(project: Project) -> Iterator[list[Setting]]:
 
 
 def _is_a_part(sliced: Expression, bound: Expression) -> bool:
+    if "subsample" in bound.text:
+        return False
     return any(map(_names_a_part, [*sliced.site.assigned_names, *bound.names])) and not bound.text.isdigit()
 
 

@@ -42,7 +42,12 @@ def flipped_switches(project: Project) -> Iterator[Finding]:
     for switch in switches:
         is_on = switch.value.is_constant(True)
         is_literal = is_on or switch.value.is_constant(False)
-        if is_literal and switch.value.node not in tied and _stands_alone(switch):
+        if (
+            is_literal
+            and switch.value.node not in tied
+            and _stands_alone(switch)
+            and not _is_of_a_layer(code, switch)
+        ):
             yield replace(rewrite(switch.value, str(not is_on), _description(is_on)), is_random=not is_on)
     for setting in file_settings(project, "shuffle", _SWITCH.fullmatch):
         # Elsewhere it may reach a splitter that refuses the other value.
@@ -65,6 +70,15 @@ def _stands_alone(switch: Named) -> bool:
     if switch.kind == "entry" and switch.owner:
         return not refused.search(switch.owner.text)
     return not _OTHER_SHUFFLE.fullmatch(switch.value.label.partition(".")[0])
+
+
+def _is_of_a_layer(code: Code, switch: Named) -> bool:
+    """A layer of a network shuffles channels, not rows."""
+    if call := _call_of(switch):
+        classes = code.names.definitions(call.function)
+    else:
+        classes = [switch.value.site.scope] if switch.value.label.endswith(f".__init__.{switch.name}") else []
+    return any(base.name in ("Module", "Sequential", "Layer") for kind in classes for base in kind.bases)
 
 
 def _called_names(code: Code, call: Call) -> list[str]:

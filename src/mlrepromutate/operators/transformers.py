@@ -11,12 +11,13 @@ from mlrepromutate.sources.python.code import Code
 from mlrepromutate.sources.python.flow import Flow
 from mlrepromutate.sources.python.nodes import Call, Expr, Expression, Function, Scope, last_name
 from mlrepromutate.sources.python.origins import calls_behind, holder_of, objects_behind
+from mlrepromutate.sources.settings import snake_case
 
 _FITS = ("fit", "fit_transform", "partial_fit")
 _MOST_FITS = 20
 _OWN_COLUMNS = re.compile(
     r"vectori[sz]er|tfidf(?!transformer)|one_?hot|(\b|_)ohe(\b|_)|(label|feature)_?binarizer|\bmlb\b|kbins"
-    r"|variance_?threshold|dummy_?enc|get_dummies|SelectFromModel|RFECV|SelectF(dr|pr|we)|screener|masker",
+    r"|variance_?threshold|dummy_?enc|get_dummies|SelectFromModel|RFECV|SelectF(dr|pr|we)|screener|masker|KernelCenterer",
     re.IGNORECASE,
 )
 _STATELESS = re.compile(
@@ -58,6 +59,7 @@ class Transformers:
         self._code = code = project.shared(Code)
         self._fits: defaultdict[str, list[tuple[Expression, Call]]] = defaultdict(list)
         self._by_place: dict[str, defaultdict[Hashable, list[Call]]] = {}
+        self._by_last_word: defaultdict[str, list[Scope]] | None = None
         for fit in code.calls(*_FITS, everywhere=True):
             if fit.receiver:
                 holder = holder_of(fit.receiver)
@@ -79,6 +81,16 @@ class Transformers:
                 fits |= {fit.node: fit for fit in self._fits_of(origin)}
         found.fits = [*fits.values()]
         return found
+
+    def namesakes(self, transformer: Transformer) -> Transformer:
+        """For an `action_scaler` of unknown class: the project's own `...Scaler` classes, which it may be."""
+        if self._by_last_word is None:
+            self._by_last_word = defaultdict(list)
+            for first in self._code.parameters("self".__eq__):
+                if (method := first.site.scope).name.endswith(".transform") and method.parent:
+                    self._by_last_word[_last_word(method.parent.name)].append(method.parent)
+        holder = holder_of(transformer.written)
+        return Transformer(holder, classes=self._by_last_word[_last_word(holder.name).removesuffix("s")])
 
     def _fits_of(self, holder: Expression) -> list[Call]:
         if holder.name not in self._by_place:
@@ -134,6 +146,8 @@ class Transformers:
 
     def needs_labels(self, transformer: Transformer) -> bool | None:
         """None where the source does not tell."""
+        if any(_requires_labels(own, is_given=False) for own in self.method(transformer, "fit_transform")):
+            return True
         labels = [fit.argument("y", position=1) for fit in transformer.fits]
         if labels and not all(labels):
             return False
@@ -151,6 +165,10 @@ class Transformers:
 
     def _names_of(self, maker: Call) -> list[str]:
         return [maker.label, *self._code.names.dotted(maker.function)]
+
+
+def _last_word(name: str) -> str:
+    return snake_case(name).rpartition("_")[2]
 
 
 def _label_of(function: ast.expr) -> str:

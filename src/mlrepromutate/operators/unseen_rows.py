@@ -3,7 +3,7 @@
 import ast
 import re
 
-from mlrepromutate.operators.row_cuts import cut_of
+from mlrepromutate.operators.row_cuts import cut_of, names_training_rows
 from mlrepromutate.operators.splitters import is_held_out_name
 from mlrepromutate.operators.transformers import Transformer
 from mlrepromutate.sources.listing import is_test_file
@@ -20,7 +20,9 @@ def is_unseen(code: Code, data: Expression, transformer: Transformer) -> bool:
     nearby = [fit for fit in transformer.fits if _is_in(fit.site, data.site)]
     if is_held_out(code, data):
         return not any(_is_given(code, fit, data) and not _may_be_skipped(fit, data) for fit in nearby)
-    if _TRAINING.search(" ".join([data.text, *data.site.assigned_names])):
+    if _TRAINING.search(" ".join([data.text, *data.site.assigned_names])) or _is_prepared_from_training_rows(
+        code, data
+    ):
         return False
     function = data.site.scope.name
     # Fitted on it in each of several branches, it is fitted on it whichever runs.
@@ -35,6 +37,16 @@ def is_unseen(code: Code, data: Expression, transformer: Transformer) -> bool:
         return False
     # It was fitted elsewhere, and this is where it is used.
     return bool(function) and not _FITTING.search(function.rpartition(".")[2])
+
+
+def _is_prepared_from_training_rows(code: Code, data: Expression) -> bool:
+    """Not so `rows = scale(rows, train_mean)`: only the first argument of each step counts."""
+    for _ in range(_MOST_STEPS):
+        call, values = data.as_call, assigned_values(code, data)
+        if names_training_rows(data.name) or not (values or (call and call.arguments)):
+            break
+        data = call.arguments[0] if call else values[0]
+    return names_training_rows(data.name)
 
 
 def _is_in(site: Site, other: Site) -> bool:
