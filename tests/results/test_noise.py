@@ -100,3 +100,11 @@ def test_finding_the_noise_costs_a_mutation_run_no_further_run(project, tmp_path
     assert sorted(os.listdir(logs / "with")) == sorted(os.listdir(logs / "without"))
     assert not report.validation.unstable_results
     assert [change.name for change in report.mutations[0].evidence.changes] == ["accuracy"]
+
+
+def test_a_timing_is_noise_also_where_the_run_elsewhere_converged_sooner():
+    def run(generations, seconds):
+        return {f"average [epoch {epoch}]": seconds for epoch in range(generations)}
+
+    found = find_noise([run(30, 0.01), run(30, 0.02)], run(8, 150.0), {}, AROUND)
+    assert found.series == {"average"}

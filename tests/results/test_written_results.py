@@ -1,5 +1,6 @@
 import gzip
 import io
+import json
 import pickle
 import zipfile
 
@@ -152,3 +153,20 @@ def test_an_mlflow_store_gives_its_metrics_alone(written):
 
 def test_a_file_that_is_gone_is_no_error(tmp_path):
     assert read_results(root=tmp_path, written=["gone.json"]).values == {}
+
+
+def test_a_compiled_program_is_no_result(written):
+    files = {"train": b"\x7fELF\x02\x01\0\0", "libfit.a": b"!<arch>\n\0", "model.bin": b"\0\x01"}
+    assert list(written(files)) == ["model.bin"]
+
+
+def test_a_notebook_names_a_printed_call_and_gives_no_size_of_a_figure(written):
+    outputs = [
+        {"output_type": "stream", "name": "stdout", "text": "[0.8 0.9]\n"},
+        {"output_type": "display_data", "data": {"text/plain": "<Figure size 640x480 with 2 Axes>"}},
+    ]
+    cell = {"source": "print(cross_val_score(model, X, y))", "outputs": outputs}
+    assert written({"a.ipynb": json.dumps({"cells": [cell]})}) == {
+        "a.ipynb: cross_val_score[0]": 0.8,
+        "a.ipynb: cross_val_score[1]": 0.9,
+    }

@@ -86,6 +86,8 @@ class _Matching:
         return aligned
 
     def is_beyond_comparison(self, name: str) -> bool:
+        if name in self._today.programs:
+            return True
         if self._stored.reading > 1 or self._holds(name, self._renamed(name)):
             return False
         file = _file_of(_with_joined_wildcards(name))

@@ -33,8 +33,12 @@ _SLOW_SHARE = 8
 _HASHED_AT_ONCE_PER_PARSED_BYTE = 8
 _SETTINGS_BYTES = 1_000_000
 _EMBEDDED_DATE = re.compile(rb"D:\d{14}|\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?|%%CreationDate:.*")
-_SHOWN_NAME = re.compile(r"(?:(?:round|float)\()?([A-Za-z_][\w.]{0,60})")
+_SHOWN_NAME = re.compile(r"(?:print\()?(?:(?:round|float)\()?([A-Za-z_][\w.]{0,60})")
 _BARE_VALUE = re.compile(r"(?:np\.\w+|array|tensor)?[-+\d.,e\s()\[\]]+")
+# What a notebook shows in the place of a plot.
+_STANDS_FOR_A_PLOT = re.compile(r"\[?<(?:Figure size|Axes|matplotlib\.|seaborn\.)")
+# The starts of ELF, Mach-O and Java files, and of static libraries.
+_PROGRAM_STARTS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"!<arch>\n")
 _ARCHIVE_METADATA = re.compile(r"docProps/|metadata\.json|serialization_id")
 
 
@@ -59,6 +63,8 @@ class FileReader:
         # Files of text that were not read whole.
         self.too_large: list[str] = []
         self.hashed_in_pieces: set[str] = set()
+        # Compiled code is no more a result than its source is.
+        self.programs: set[str] = set()
 
     def read(self, path: str, limit: int, before: Before | None = None) -> NamedValues:
         """Parses up to `limit` bytes. What stood in the file `before` the run added to it is skipped."""
@@ -66,6 +72,10 @@ class FileReader:
         is_text = suffix in _TEXT_SUFFIXES
         start = before.size if before and before.data is None else 0
         with (self._root / path).open("rb") as file:
+            if file.read(8).startswith(_PROGRAM_STARTS):
+                self.programs.add(path)
+                return NamedValues({}, {}, {})
+            file.seek(0)
             header = file.readline(limit) if start and suffix in (".csv", ".tsv") else b""
             content, is_whole = head_and_tail_of(file, start, limit)
             if self._rules.only_growing:
@@ -188,10 +198,14 @@ def _notebook_output(text: str) -> str:
     parts = []
     for cell in json.loads(text)["cells"]:
         last_line = "".join(cell.get("source", "")).rstrip().rpartition("\n")[2]
+        named_by = _SHOWN_NAME.match(last_line)
+        is_the_only_print = last_line.startswith("print(") and "".join(cell["source"]).count("print(") == 1
         for output in cell.get("outputs", ()):
             shown = "".join(output.get("text") or output.get("data", {}).get("text/plain", ""))
-            named_by = _SHOWN_NAME.match(last_line)
-            if named_by and output.get("output_type") == "execute_result" and _BARE_VALUE.fullmatch(shown):
+            is_printed_there = is_the_only_print and output.get("name") == "stdout"
+            is_from_there = is_printed_there or output.get("output_type") == "execute_result"
+            if named_by and named_by[1] != "print" and is_from_there and _BARE_VALUE.fullmatch(shown):
                 shown = f"{named_by[1]}:\n{shown}\n"
-            parts.append(shown)
+            if not _STANDS_FOR_A_PLOT.match(shown):
+                parts.append(shown)
     return "\n".join(parts)

@@ -21,6 +21,15 @@ _FOLDS = re.compile(r"\b\d+(?=[- ]fold\b(?!:? *\d))", re.I)
 _COUNTER = re.compile(
     rf"(?:^|(?<=[,|;\[(\t{MASKED}\d]))\s*({COUNTER})[ :=#\[]*(\d+)\b(?!\.\d)(?: ?(?:/|of) ?\d+)?\]?:?", re.I
 )
+# "Loss after iteration 10: 0.3" and "Loss after 10 iterations: 0.3" say what "iteration 10, Loss: 0.3" does.
+_COUNTER_IN_A_LABEL = re.compile(
+    rf"^([^:=,;|]+?) (?:after|at|in|on|for|of) "
+    rf"(?:({COUNTER}) #?(\d+)(?:/\d+)?|(?<=after )(\d+) ({COUNTER})e?s?)"
+    r"(?= ?[:=]| is )",
+    re.I,
+)
+# In "600 rows (420 train / 180 test)" each count comes before its noun, so the next count starts a clause.
+_BETWEEN_COUNTS = re.compile(r"((?<![\w.])\d+ [^\W\d][^\d:=,;|(/]*) (?:/ |\()(?=\d+ [^\W\d])")
 _SEPARATOR = re.compile(r"[,;|\t•]| - |\. |\.{3,}")
 _CONNECTIVE = r"(?:and|with|for|on|of|in|at|using|is|was|are|over|after)\b"
 # What follows a number that is part of a label: "class 0: 0.9", "score with k=5 and no noise: 0.9".
@@ -96,6 +105,7 @@ def _plain(line: str) -> str:
     """Without what would make a name depend on the mutated choice, or on a value's type."""
     line = _FRAMED_PAIR.sub(r"\1: \2", _PROCESS_ID.sub("", line))
     line = _THOUSANDS.sub(lambda found: found[0].replace(",", ""), _WRAPPER.sub("", line))
+    line = _BETWEEN_COUNTS.sub(r"\1, ", _COUNTER_IN_A_LABEL.sub(r"\2\5 \3\4, \1", line))
     return _FOLDS.sub("k", _SEED.sub(BLANK, line))
 
 
@@ -142,8 +152,9 @@ def _words_around(before: str, after: str, is_last: bool) -> str:
     clause = _SEPARATOR.split(before.rstrip())[-1]
     words = tidy_label(clause) or (tidy_label(before) if "\t" in before or before.endswith(", ") else "")
     trailing, *more = _SEPARATOR.split(after)
-    ends_clause = (is_last or more) and re.fullmatch(r" [^\W\d][\w /]*[.!]?", trailing)
+    ends_clause = (is_last or more) and re.fullmatch(r" [^\W\d][\w /-]*\)?[.!]?", trailing)
     if ends_clause and not clause.rstrip().endswith((":", "=")):
         # "93% accuracy", "loaded 150 samples"
-        return f"{tidy_label(clause)} … {tidy_label(trailing)}".removeprefix(" … ")
+        noun = tidy_label(trailing)
+        return f"{tidy_label(clause)} … {noun}".removeprefix(" … ") if noun else words
     return words

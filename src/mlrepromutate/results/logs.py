@@ -10,6 +10,7 @@ from mlrepromutate.results.rules import ReadingRules
 _MOST_LINES = 20_000
 # Cleaning takes time for each line. The margin is for those that it drops, such as progress bars.
 _MOST_LINES_TO_CLEAN = 5 * _MOST_LINES
+_MOST_LINES_OF_A_WARNING = 12
 
 _LONG_GAP = re.compile(r"[ \t]{120,}")
 _ESCAPE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|[\x00\x08]")
@@ -20,12 +21,14 @@ _KERAS = re.compile(r"\s*(\d+)/(\d+|Unknown) (?:\[[=>.]+\]|━+|-(?= \d+m?s))")
 _RICH = re.compile(r"[━╸╺]{3,} +(?:(\d+)/(\d+)|(\d+)%)(?:[ •]+[\d-]+:[\d-]+:[\d-]+)*(?: +[\d.]+it/s)?")
 _LEVEL = r"(?:DEBUG|INFO|WARNING|WARN|ERROR|CRITICAL|SUCCESS)"
 _LOG_PREFIX = re.compile(
-    rf"{_LEVEL}:[\w.]+:(?! )"
+    rf"{_LEVEL}:[\w.-]+:(?! )"
     rf"|(?:[\[\d][^=]{{0,100}}?|[\w.]+[ :|-]+)?\b{_LEVEL}\b *\]?"
     r"(?:[ :|-]+[\w.]+(?::[\w<>]+)?(?::\d+)? - |\|\S+\] )?[ :|-]*"
     r"|[IWEF]\d{4} [\d:.]+ +\d+ \S+\](?: |$)"
     r"|(?:\[ *[\d.]+\]|\d{10}\.\d+)\s+(?=[A-Za-z])"
 )
+# The dots that lead from a label to its value, as in "accuracy ..... 0.93".
+_LEADER = re.compile(r"(?<=[\w)%])(?: \.{2,} +| ?\.{4,}:? +| (?:\. ){3,})(?=[-+(\[]?\.?\d|True$|False$|nan$)")
 # Python follows these with source text, indented. Lightning gives its warnings a format of its own.
 _QUOTES_SOURCE = re.compile(
     r"(?:\S:\d+|\.py): \w*Warning: |-packages/\w*lightning\w*/\S+\.py:\d+: |"
@@ -92,6 +95,7 @@ class _Cleaner:
 
     def __init__(self) -> None:
         self._quoting = ""
+        self._lines_since_warning = 0
         self._is_in_report = False
         self.is_skipping = False
 
@@ -100,19 +104,25 @@ class _Cleaner:
         if line is not None:
             line = None if self._quotes_source(line) else self._without_test_runner(line)
         self.is_skipping = bool(self._quoting) or self._is_in_report
+        line = line and _LEADER.sub(": ", line)
         prefix = _LOG_PREFIX.match(line) if line else None
         return line[prefix.end() :] if line and prefix else line
 
     def _quotes_source(self, line: str) -> bool:
         if _QUOTES_SOURCE.search(line):
             self._quoting = "traceback" if line.startswith("Traceback") else "warning"
+            self._lines_since_warning = 0
             return True
         if self._quoting == "traceback":
             # Its last line, which names the error, is the first without an indent.
             self._quoting = "traceback" if line.startswith(" ") else ""
             return True
-        is_quoted = self._quoting == "warning" and re.match(r"  \S", line) is not None
-        self._quoting = ""
+        # A message may have several lines. Since the source may be missing, it must then look like a call.
+        self._lines_since_warning += 1
+        source = r"  \S" if self._lines_since_warning == 1 else r"  (?:[\w., \[\]]+ = |return )?[\w.]+\("
+        is_quoted = self._quoting == "warning" and re.match(source, line) is not None
+        if is_quoted or self._lines_since_warning > _MOST_LINES_OF_A_WARNING:
+            self._quoting = ""
         return is_quoted
 
     def _without_test_runner(self, line: str) -> str | None:

@@ -82,7 +82,7 @@ def find_noise(
     """`elsewhere` is None where that run was not made, or failed. `units` is by series."""
     evidence = _Evidence(plain, elsewhere, units, around)
     reasons = {name: reason for name in evidence.names if (reason := evidence.shown_by_runs(name))}
-    series = _noisy_series(evidence.names, reasons)
+    series = _noisy_series(evidence.names, reasons, elsewhere)
     rest = [name for name in evidence.names if name not in reasons and series_of(name) not in series]
     suspects = {name for name in rest if evidence.is_suspect(name)}
     numbers = [name for name in rest if name not in suspects and _is_number(evidence.first(name))]
@@ -96,7 +96,7 @@ def find_noise(
             reasons[name] = MOVES_ELSEWHERE
         elif name in suspects and evidence.moves_only_elsewhere(name):
             unexplained.append(name)
-    series = _noisy_series(evidence.names, reasons)
+    series = _noisy_series(evidence.names, reasons, elsewhere)
     by_series = {series_of(name): reason for name, reason in reasons.items()}
     reasons |= {n: by_series[series_of(n)] for n in evidence.names if series_of(n) in series}
     return Noise(reasons, frozenset(series), tuple(name for name in unexplained if name not in reasons))
@@ -270,7 +270,7 @@ def _is_suspect(label: str, units: Mapping[str, str]) -> bool:
     )
 
 
-def _noisy_series(names: Sequence[str], reasons: Mapping[str, str]) -> set[str]:
+def _noisy_series(names: Sequence[str], reasons: Mapping[str, str], elsewhere: Results | None) -> set[str]:
     """A curve measures one thing throughout. Rows and repeated labels may not, and each has to be noise."""
     members: dict[str, list[str]] = defaultdict(list)
     for name in names:
@@ -278,7 +278,10 @@ def _noisy_series(names: Sequence[str], reasons: Mapping[str, str]) -> set[str]:
             members[series_of(name)].append(name)
     noisy = set()
     for series, named in members.items():
-        share = sum(name in reasons for name in named) / len(named)
+        # A run that stops once it has converged may have stopped sooner elsewhere.
+        judged = [name for name in named if name in reasons or name in (elsewhere or ())]
+        judged = judged if judged and is_on_a_curve(named[0]) and elsewhere else named
+        share = sum(name in reasons for name in judged) / len(judged)
         if share == 1 or (share > 0.5 and is_on_a_curve(named[0])):
             noisy.add(series)
     return noisy

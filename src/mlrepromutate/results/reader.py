@@ -65,6 +65,8 @@ class ResultSet(Struct, frozen=True):
     curves: dict[str, Curve] = {}
     # The files that were so large that they were hashed in pieces, by the names that their results have.
     large_files: tuple[str, ...] = ()
+    # The compiled programs that it wrote, which are not read.
+    programs: tuple[str, ...] = ()
     # One sentence for each thing that was cut or left unread.
     unread: tuple[str, ...] = ()
 
@@ -119,6 +121,7 @@ class _OutputReader:
         self._found = ResultSet()
         self._unread: list[str] = []
         self._large_files: list[str] = []
+        self._programs: list[str] = []
 
     def read(self) -> ResultSet:
         self._read_printed()
@@ -129,7 +132,12 @@ class _OutputReader:
         written = [path for path in self._outputs.written if path not in trackers]
         written = [path for path in written if not _is_among(drawn, path, root)]
         self._read_files([path for path in written if grows(path) or not self._rules.only_growing])
-        return structs.replace(self._found, unread=tuple(self._unread), large_files=tuple(self._large_files))
+        return structs.replace(
+            self._found,
+            unread=tuple(self._unread),
+            large_files=tuple(self._large_files),
+            programs=tuple(self._programs),
+        )
 
     def _read_printed(self) -> None:
         stdout, stderr = self._printed(self._outputs.stdout), self._printed(self._outputs.stderr)
@@ -197,6 +205,8 @@ class _OutputReader:
                 self._add(_in_file(name, found), path if grows(path) else None)
                 if path in reader.hashed_in_pieces:
                     self._large_files.append(name)
+                if path in reader.programs:
+                    self._programs.append(name)
         if reader.too_large:
             self._unread.append(
                 f"Too large to read every value, and so compared by hash: {some_of(reader.too_large, 3)}."
