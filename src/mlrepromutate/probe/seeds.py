@@ -9,6 +9,8 @@ from __future__ import annotations
 import functools
 import operator
 import sys
+from contextlib import suppress
+from types import FunctionType, ModuleType
 from typing import TYPE_CHECKING, Any
 
 from .context import Context
@@ -58,9 +60,12 @@ class _Arrivals:
         try:
             for owner_name in owner_names:
                 holder, owner = owner, getattr(owner, owner_name)
-            watching = self._watching(getattr(owner, name), keyword, position)
+            original = getattr(owner, name)
         except AttributeError:
             return  # It is another module of that name, or a version that is built otherwise.
+        watching = self._watching(original, keyword, position)
+        if not owner_names:
+            _replace_copies(name, original, watching)
         try:
             setattr(owner, name, watching)
         except TypeError:
@@ -109,6 +114,20 @@ class _Arrivals:
                 return "", frame.f_lineno
             frame = frame.f_back
         return None
+
+
+def _replace_copies(name: str, original: Any, replacement: Any) -> None:
+    """In a fork, libraries were imported before this part, and may have copied or wrapped the function."""
+    for module in sys.modules.copy().values():
+        namespace = object.__getattribute__(module, "__dict__") if isinstance(module, ModuleType) else {}
+        copy = namespace.get(name)
+        if copy is original:
+            namespace[name] = replacement
+        elif isinstance(copy, FunctionType) and copy is not replacement:
+            for cell in copy.__closure__ or ():
+                with suppress(ValueError):  # The cell is empty.
+                    if cell.cell_contents is original:
+                        cell.cell_contents = replacement
 
 
 def _plain(seed: Any) -> int | float | str | bytes | list[int] | None:
