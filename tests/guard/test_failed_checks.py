@@ -76,3 +76,17 @@ def test_a_guard_is_a_pytest_test_in_one_line(project):
 def test_a_guard_of_the_tests_does_not_check_itself(project):
     record(project.write({**ONE_LINE_TEST, "test_a.py": "def test(): print('f1: 0.5')"}), "pytest -qs")
     assert project.cli("guard", "check", "--timeout", 60).code == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_committed", [False, True])
+def test_an_edit_is_named_that_only_another_program_read(project, is_committed):
+    record(project.write({"score.in": "accuracy: 0.9\n"}).commit(), "cat score.in")
+    project.write({"score.in": "accuracy: 0.8\n"})
+    if is_committed:
+        project.commit()
+    index = (project.root / ".git/index").read_bytes()
+    ran = project.cli("guard", "check")
+    assert ran.code == 1 and "as they were" not in ran.text
+    assert any(line.endswith(": score.in") for line in ran.text.splitlines())
+    assert (project.root / ".git/index").read_bytes() == index

@@ -24,6 +24,7 @@ from mlrepromutate.results.logs import end_of_output
 from mlrepromutate.results.paths import GUARD_FILE
 from mlrepromutate.results.readings import Results, names_matching
 from mlrepromutate.results.rules import ReadingRules
+from mlrepromutate.sources.git import git_output
 from mlrepromutate.sources.secrets import find_secrets
 
 # Under --for, the next result may take this long, plus so many times the recorded seconds.
@@ -92,7 +93,9 @@ def _run(session: Session, guard: Guard, scenario: Scenario) -> Run:
 def _checked(name: str, guard: Guard, scenario: Scenario, run: Run, root: Path) -> CheckedGuard:
     then, differing, problem = guard.recorded_with, None, None
     if not run.passed and then.processor is not None:
-        differing = tuple(differences(then, circumstances_of(run, root, then)))
+        differing = tuple(differences(then, circumstances_of(run, root, then))) or _edits_since(
+            then.commit, root
+        )
     if run.execution.timed_out:
         problem = "stalled before the recorded results had come"
     elif not (run.passed or run.moved):
@@ -116,6 +119,19 @@ def _checked(name: str, guard: Guard, scenario: Scenario, run: Run, root: Path) 
         differences=differing,
         not_compared=tuple(not_compared),
     )
+
+
+def _edits_since(commit: str | None, root: Path) -> tuple[str, ...]:
+    """A recording lists only the files that Python read, and not what a compiler or another program did."""
+    if not (commit and commit.isalnum()):
+        return ()
+    # A diff against the files themselves would rewrite git's index.
+    staged = git_output(root, "diff-index", "--cached", "--name-only", "--relative", "-z", commit, "--")
+    if staged is None:
+        return ()
+    listed = staged + (git_output(root, "ls-files", "--modified", "-z") or "")
+    paths = sorted(set(listed.split("\0")) - {"", GUARD_FILE})
+    return (f"files that differ from commit {commit[:7]}: {some_of(paths, 10)}",) if paths else ()
 
 
 def _checked_claim(number: StatedNumber, results: Results) -> CheckedClaim:
