@@ -14,6 +14,7 @@ from mlrepromutate.engine.baseline import (
     Baseline,
     agrees,
     baseline_from,
+    is_like_another_plain_run,
     plain_scenario,
     restore_outputs,
     run_baseline,
@@ -255,7 +256,7 @@ class Session:
         """
         for scenario in scenarios:
             run = self.run_one(scenario)
-            if agrees(baseline, run):
+            if is_like_another_plain_run(baseline, run):
                 return run
             effect = "gave other results" if run.passed else run.how_it_failed()
             self.warn(f"While the probe watched closely, the command {effect}, so it is watched less.")
