@@ -234,3 +234,12 @@ def test_a_comparison_of_jax_values_that_are_no_arrays_is_watched_without_harm(p
         print("accuracy:", float(one == other))
     """
     assert not project.write({"a.py": script}).ask("sanity", "python a.py").warnings
+
+
+def test_rows_of_one_column_that_were_all_trained_on_do_not_pass_as_chance(project):
+    answer = ask(
+        project,
+        "X = X[:, :1]\nprint('test accuracy:', (Nearest().fit(X, y).predict(X[180:]) == y[180:]).mean())\n",
+    )
+    assert check(answer, "overlap").status == "not-run"
+    assert "too few columns" in check(answer, "overlap").reason

@@ -48,6 +48,11 @@ def check(seen: Observation) -> CheckOutcome:
             not_run=f"{last.shared_rows:,} of the {last.rows:,} rows scored last equal a trained row, but "
             "they are not clearly predicted better than the others. Look for duplicates in the data."
         )
+    if last.shared_rows == last.rows and not seen.settings.group:
+        return CheckOutcome(
+            not_run=f"All {last.rows:,} rows scored last equal a trained row, but they have too few columns "
+            "or values to tell whether they are the same rows."
+        )
     return _check_groups(seen, clean)
 
 
