@@ -137,3 +137,10 @@ def test_a_patch_that_leaves_a_cause_is_not_advised_as_a_whole_remedy():
     diagnosis = Diagnosis(command=COMMAND, repeats=False, causes=causes, patch="+", repeats_with_patch=False)
     step = next_step(structs.replace(audit_with(diagnose=diagnosis), patch_file="fix.patch"))
     assert "still does not repeat. What remains: train.py:9." in step.text
+
+
+def test_a_number_that_repeats_is_not_said_to_vary_with_the_others():
+    audit = audit_with(diagnose=Diagnosis(command=COMMAND, repeats=False, causes=(ENTROPY,)))
+    assert verdict(audit).text.endswith("the next run gives another value")
+    steady = structs.replace(audit, steady_headline=("accuracy",))
+    assert verdict(steady).text.endswith("the next run gives other results beside it")

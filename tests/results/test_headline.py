@@ -32,6 +32,18 @@ def test_metrics_lead_and_their_copies_and_settings_are_folded_away():
         ({"loss [step 64]": 0.2, "loss [count]": 500, "loss [last]": 0.1}, None, ["loss [last]"]),
         ({"acc [rf]": 0.9, "acc [svm]": 0.9}, None, ["acc [rf]", "acc [svm]"]),
         ({"epochs": 5, "model.bin": "sha256:1"}, None, ["model.bin"]),
+        ({"Best parameters.oob_score": False, "Best parameters.C": 0.5, "f1": 0.9}, None, ["f1"]),
+        ({"mean over all folds": 0.9, "number of folds": 5}, None, ["mean over all folds"]),
+        (
+            {"figure 1: panel 1 image 1 [mean]": 0.2, "figure 1: panel 2 image 1 [mean]": 0.3},
+            ["figure 1: panel 2 image 1[0]"],
+            ["figure 1: panel 2 image 1 [mean]"],
+        ),
+        (
+            {"value[0]": "U", "value[0] #2": 0, "figure 1: line 1 x [mean]": 90.5},
+            ["value[0]", "figure 1: line 1 x[3]"],
+            ["figure 1: line 1 x [mean]"],
+        ),
         ({}, None, []),
     ],
 )

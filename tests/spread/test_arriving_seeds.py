@@ -160,3 +160,45 @@ def boosted(model): return model.fit(X, y).predict(X).std()
     }
     gpu_line = 1 + setup[: setup.index("torch.cuda")].count("\n")
     assert f"a.py:{gpu_line}" in draws_differ(project, setup, draws).places
+
+
+@pytest.mark.slow
+def test_a_seed_is_changed_that_goes_through_a_wrapper_of_an_imported_library(project):
+    library = """
+        import random, time
+        time.sleep(0.4)
+        def traced(function):
+            return lambda *arguments: function(*arguments)
+        seed = traced(random.seed)
+    """
+    project.write({"../library/wrapping.py": library})
+    project.env["PYTHONPATH"] = str(project.root.parent / "library")
+    script = (
+        "import wrapping, numpy, random\nvars(wrapping)['seed'](3)\nprint('accuracy:', random.random())\n"
+    )
+    spread = project.write({"a.py": script}).ask("spread", "python a.py", seeds=6)
+    assert list(spread.results[0].values) == [random.Random(shifted(3, n)).random() for n in range(1, 7)]
+
+
+@pytest.mark.slow
+def test_what_an_unseeded_project_moves_by_itself_is_not_blamed_on_the_probe(project):
+    script = "import random\nprint('loss:', random.random())\nprint('wins:', len(open(LOG).read()) // 3)\n"
+    # The second result stands for a count on which the first two runs agree by chance.
+    counting = f"LOG = {str(project.elsewhere / 'log')!r}\nopen(LOG, 'a').write('x')\n"
+    spread = project.write({"a.py": counting + script}).ask("spread", "python a.py", seeds=3)
+    assert not any("probe" in warning for warning in spread.warnings)
+
+
+@pytest.mark.slow
+def test_a_long_path_does_not_push_the_name_of_a_result_out_of_the_table(project):
+    path = "results-of-the-experiment-with-all-of-its-settings-in-the-name-of-the-file.json"
+    script = f"""
+        import json, random
+        random.seed(1)
+        json.dump(dict(accuracy=random.random(), recall=random.random()), open({path!r}, "w"))
+    """
+    ran = project.write({"a.py": script}).cli("spread", "-c", "python a.py", "--seeds", "3")
+    assert [line.split()[0] for line in ran.text.splitlines() if " to " in line and "±" in line] == [
+        "accuracy",
+        "recall",
+    ]

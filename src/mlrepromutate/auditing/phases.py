@@ -134,8 +134,14 @@ class _Known:
         self.note_headline(headline(baseline.shown.results.values, baseline.unstable or None))
 
     def note_headline(self, names: list[str]) -> None:
-        values = self._session.baseline.shown.results.values
-        self.audit = structs.replace(self.audit, headline={name: values[name] for name in names})
+        baseline = self._session.baseline
+        self.audit = structs.replace(
+            self.audit,
+            headline={name: baseline.shown.results.values[name] for name in names},
+            steady_headline=tuple(
+                name for name in names if baseline.unstable and name in baseline.expected.values
+            ),
+        )
 
 
 def _checkout(session: Session) -> Provenance:

@@ -49,6 +49,8 @@ class Audit(Answer, frozen=True, kw_only=True):
     flags: tuple[str, ...] = ()
     # The results that a user would quote, the most quotable first, as the first plain run gave them.
     headline: dict[str, Value] = field(default_factory=dict)
+    # Those of them that two plain runs agreed on, although they differed in other results.
+    steady_headline: tuple[str, ...] = ()
     answers: AuditAnswers = field(default_factory=AuditAnswers)
     # Whether `diagnose` was asked for a patch, and the file to which a proven one was written.
     has_sought_patch: bool = False

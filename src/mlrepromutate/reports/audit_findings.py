@@ -70,7 +70,8 @@ def verdict(audit: Audit) -> Verdict:
         return Verdict("bad", f"Do not trust {number}: it is not honestly measured")
     if statuses["diagnose"] == "bad":
         where = "another machine or clone" if diagnosis and diagnosis.repeats else "the next run"
-        return Verdict("bad", f"Do not quote {number} yet: {where} gives another value")
+        what = "other results beside it" if _is_headline_steady(audit) else "another value"
+        return Verdict("bad", f"Do not quote {number} yet: {where} gives {what}")
     if statuses.get("notebooks") == "bad":
         return Verdict("bad", f"A fresh run gives {number}, but the notebook was saved with other results")
     if audit.guard_holds is False:
@@ -81,6 +82,16 @@ def verdict(audit: Audit) -> Verdict:
         left = count_of(open_questions, "question")
         return Verdict("unknown", f"Nothing speaks against {number} so far, with {left} left open")
     return Verdict("good", f"These checks found no reason to doubt {number}{_under_other_seeds(audit)}")
+
+
+def _is_headline_steady(audit: Audit) -> bool:
+    """Whether no run showed another value for it. Two runs may agree on a score by chance."""
+    name, answers = next(iter(audit.headline), None), audit.answers
+    causes = answers.diagnose.causes if answers.diagnose else ()
+    moved = {change.name for cause in causes for change in cause.changes}
+    if answers.spread and not answers.spread.places:
+        moved |= {result.name for result in answers.spread.results if result.sd}
+    return name in audit.steady_headline and name not in moved
 
 
 def _under_other_seeds(audit: Audit) -> str:

@@ -9,7 +9,7 @@ from mlrepromutate.model.spread import SEEDS_FOR_A_COMPARISON, Comparison, Judge
 from mlrepromutate.model.text import count_of, one_line, some_of
 from mlrepromutate.reports.answer_kind import Verdict
 from mlrepromutate.results import headline as headlines
-from mlrepromutate.results.ranking import is_echo
+from mlrepromutate.results.ranking import is_echo, is_the_mean_of_an_array
 from mlrepromutate.results.readings import Results, is_on_a_curve, is_summary, series_of
 
 HEADS = ("Result", "Mean ± sd", "Runs", "95% interval", "Own seed")
@@ -30,6 +30,7 @@ _TURNS_THE_MEANING = {"neg", "negative", "std", "sd", "var", "variance", "gap", 
 # Among fewer runs, it is too common to be the highest or the lowest.
 _LEAST_FOR_AN_EXTREME = 5
 _RESULTS_JUDGED = 5
+_LONGEST_NAME = 70
 
 
 def verdict(spread: Spread) -> Verdict:
@@ -41,7 +42,7 @@ def verdict(spread: Spread) -> Verdict:
     if not results:
         return Verdict("unknown", "No result was measured under other seeds")
     first = _quoted(spread, results)
-    name, mean = one_line(first.name, 70), cells(first)[1]
+    name, mean = _spoken(results)[first.name], cells(first)[1]
     if not (spread.places or varies(first)):
         return Verdict("unknown", f"No seed was found to change, and {name} is always {first.mean:.6g}")
     if not spread.places:
@@ -102,6 +103,9 @@ def leading_results(spread: Spread) -> list[ResultSpread]:
         return not (series_of(name) in curves or is_at_an_epoch or is_summary(name))
 
     names = [name for name in by_name if name in ends or is_a_row(name)]
+    # A long array counts by its mean, and not by its first cells or its last.
+    means = {series_of(name): name for name in by_name if is_the_mean_of_an_array(name)}
+    names = [*(name for name in names if series_of(name) not in means), *means.values()]
     names = [name for name in names if varies(by_name[name]) or not is_echo(name)] or names
     own: Results = {name: by_name[name].baseline for name in names}
     varying = [name for name in names if varies(by_name[name])]
@@ -123,12 +127,25 @@ def number(result: ResultSpread, value: float) -> str:
     return f"{value:.{max(0, 1 - math.floor(math.log10(result.sd)))}f}"
 
 
+def rows(results: Sequence[ResultSpread]) -> list[tuple[str, ...]]:
+    spoken = _spoken(results)
+    return [(spoken[result.name], *cells(result)[1:]) for result in results]
+
+
+def _spoken(results: Sequence[ResultSpread]) -> dict[str, str]:
+    """A name that is too long loses its file, and not the words that tell it from the others."""
+    short = headlines.spoken_names(result.name for result in results)
+    return {
+        name: one_line(name if len(name) <= _LONGEST_NAME else short[name], _LONGEST_NAME) for name in short
+    }
+
+
 def cells(result: ResultSpread) -> tuple[str, str, str, str, str]:
     """A row under HEADS."""
     low, high = (number(result, end) for end in result.interval)
     mean = f"{number(result, result.mean)} ± {number(result, result.sd)}"
     runs, own = str(len(result.values)), number(result, result.baseline)
-    return one_line(result.name, 70), mean, runs, f"{low} to {high}", own
+    return one_line(result.name, _LONGEST_NAME), mean, runs, f"{low} to {high}", own
 
 
 def luck(result: ResultSpread) -> str:

@@ -1,5 +1,6 @@
 """The formats of what `spread` found."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from rich.console import Console
@@ -42,7 +43,7 @@ def show(spread: Spread, console: Console) -> None:
         console.print(f"{findings.verdict(spread).text}.", style="bold yellow")
         return
     console.print(f"{findings.headline(spread)}:", style="bold")
-    rows = [(*findings.cells(result), _strip(result)) for result in findings.leading_results(spread)]
+    rows = _rows_with(_strip, spread)
     for line in aligned([(*findings.HEADS, "o others, X own"), *rows], _TERMINAL_ROWS + 1):
         console.print(line)
     console.print(findings.METHOD, style="dim")
@@ -66,12 +67,13 @@ def _strip(result: ResultSpread) -> str:
     return "".join(marks)
 
 
-def _rows_with_luck(spread: Spread) -> list[tuple[str, ...]]:
-    return [(*findings.cells(result), findings.luck(result)) for result in findings.leading_results(spread)]
+def _rows_with(last_cell: Callable[[ResultSpread], str], spread: Spread) -> list[tuple[str, ...]]:
+    results = findings.leading_results(spread)
+    return [(*row, last_cell(result)) for row, result in zip(findings.rows(results), results, strict=True)]
 
 
 def markdown(spread: Spread) -> str:
-    rows = _rows_with_luck(spread)
+    rows = _rows_with(findings.luck, spread)
     cells = [[prose(name), *figures] for name, *figures in rows[:_PAGE_ROWS]]
     blocks = [
         f"## MLReproMutate: {prose(findings.verdict(spread).text)}",
@@ -95,11 +97,11 @@ def latex_table(spread: Spread) -> str:
         caption += " The measurement was ended before all its runs were made."
     if any(result.missing for result in results):
         caption += " Runs that gave no finite number for a result are left out of its row."
-    return latex.table(findings.HEADS, [findings.cells(result) for result in results], caption)
+    return latex.table(findings.HEADS, findings.rows(results), caption)
 
 
 def _page_values(spread: Spread) -> dict[str, object]:
-    rows = _rows_with_luck(spread)
+    rows = _rows_with(findings.luck, spread)
     varying = [result for result in findings.leading_results(spread) if result.sd]
     curves = [
         curve for curve in spread.curves if any(len(run) > 1 and run != curve.baseline for run in curve.runs)

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable
 
 from mlrepromutate.model.report import Value
 from mlrepromutate.results.ranking import array_of, is_diagnostic, is_echo
-from mlrepromutate.results.readings import Results, is_hash, is_on_a_curve, is_summary, series_of
+from mlrepromutate.results.readings import NOT_FINITE, Results, is_hash, is_on_a_curve, is_summary, series_of
 from mlrepromutate.results.vocabulary import names_a_metric, words_of
 
 _TEST = re.compile(r"\b(?:test|testing|final|held ?out|holdout)\b")
@@ -18,6 +18,7 @@ _VALIDATION = re.compile(r"\b(?:val|valid|validation|eval|evaluation|dev|cv|best
 _TRAINING = re.compile(r"\b(?:train|training)\b")
 _OBJECTIVE = re.compile(r"\b(?:loss|nll|elbo)\b")
 _AVERAGE_ROW = re.compile(r"\[[^\[\]]*\b(?:avg|average|mean|overall|total)\]$", re.I)
+_NAMELESS_CELL = re.compile(r"(?:printed )?value ?\[")
 _SOURCE = re.compile(r"(?:\S+\.\w+(?: #\d+)?|tensorboard|wandb|mlflow): (?:log_history\.)?(?=.)")
 
 
@@ -30,9 +31,13 @@ def headline(results: Results, varying: Collection[str] | None = None, most: int
     varying_series = {series_of(name) for name in varying or ()}
 
     def tier(name: str) -> tuple[bool, ...]:
-        is_constant = varying is not None and series_of(name) not in varying_series
-        is_number = isinstance(results[name], int | float) or results[name] in ("nan", "inf", "-inf")
-        return is_echo(name), is_hash(results[name]), array_of(name) is not None, is_constant, not is_number
+        is_nameless = _NAMELESS_CELL.match(name) is not None and type(results[name]) is not float
+        # Lists without a label share one name, whatever they hold.
+        varies = name in (varying or ()) if is_nameless else series_of(name) in varying_series
+        is_number = type(results[name]) in (int, float) or results[name] in NOT_FINITE
+        is_a_cell = is_nameless or array_of(name) is not None
+        is_constant = varying is not None and not varies
+        return is_echo(name), is_hash(results[name]), is_a_cell, is_constant, not is_number
 
     def rank(name: str) -> tuple[bool | int, ...]:
         words = words_of(series_of(name))
@@ -40,6 +45,7 @@ def headline(results: Results, varying: Collection[str] | None = None, most: int
         return (
             *tier(name),
             not names_a_metric(series_of(name)),
+            _NAMELESS_CELL.match(name) is not None,
             is_diagnostic(name) or series_of(name).endswith("±"),
             is_row and not _AVERAGE_ROW.search(name),
             _distance_from_the_test_set(words),
@@ -49,7 +55,10 @@ def headline(results: Results, varying: Collection[str] | None = None, most: int
             _SOURCE.match(name) is not None,
         )
 
-    ranked = sorted(final_names(results), key=rank)
+    # A figure is quoted by a part that varies, and not by the data or the truth that it draws beside that.
+    varying_arrays = {array_of(name) for name in varying or ()} - {None}
+    names = [n for n in results if array_of(n) not in varying_arrays or series_of(n) in varying_series]
+    ranked = sorted(final_names(names), key=rank)
     if not ranked:
         return []
     best = ranked[0]

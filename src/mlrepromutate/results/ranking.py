@@ -17,9 +17,12 @@ _ECHO = re.compile(
 # A file, a key or a printed object that holds settings.
 _SETTINGS = re.compile(
     r"(?:^|[/_ ])(?:config|cfg|args|arguments|opts?|options|settings|hparams|hyper_?param\w*|"
-    r"stateful_callbacks|tokenizer|special_tokens_map|vocab)(?:\.\w|: )|^Namespace\b",
+    r"stateful_callbacks|tokenizer|special_tokens_map|vocab)(?:\.\w|: )|^Namespace\b|"
+    r"\bparam(?:eter)?s\b[\w ]*\.\w+(?: #\d+| ?\[.*)?$",
     re.I,
 )
+# In "accuracy over all folds" the last word says what was averaged.
+_TAKEN_OVER = re.compile(r"\b(?:over|across|per|after|all)(?: \d+| k)? \w+$", re.I)
 _SAVED_ARRAY = re.compile(
     r"(.+\.(?:npy|npz|csv|tsv|txt|dat|gz))(?:: (?:column \d+|arr_\d+))?|(figure \d+): .*"
 )
@@ -59,8 +62,9 @@ def urgency(change: Change) -> tuple[bool, bool, bool, float]:
 
 
 def headline_first(names: Iterable[str]) -> list[str]:
-    """One name for each series or saved array, that of its last member: metrics first, arrays last."""
-    last = {_family_of(name): name for name in names}
+    """One name for each series or saved array, its last member or its mean: metrics first, arrays last."""
+    names = list(names)
+    last = {_family_of(name): name for name in [*names, *filter(is_the_mean_of_an_array, names)]}
     return sorted(
         last.values(),
         key=lambda name: (
@@ -78,9 +82,14 @@ def array_of(name: str) -> str | None:
     return (found[1] or found[2]) if found and series_of(name) != name else None
 
 
+def is_the_mean_of_an_array(name: str) -> bool:
+    return name.endswith(" [mean]") and array_of(name) is not None
+
+
 def is_echo(name: str) -> bool:
     """Whether the name suggests a setting that the program only repeats."""
-    return bool(_ECHO.search(series_of(name)) or _SETTINGS.search(name))
+    series = series_of(name)
+    return bool((_ECHO.search(series) and not _TAKEN_OVER.search(series)) or _SETTINGS.search(name))
 
 
 def is_diagnostic(name: str) -> bool:
@@ -108,7 +117,7 @@ def _fitness_to_lead(change: Change) -> tuple[bool, bool, bool]:
     return (
         change.mutant in _NOT_FINITE,
         is_measured,
-        change.name.endswith(" [mean]") and bool(array_of(change.name)),
+        is_the_mean_of_an_array(change.name),
     )
 
 

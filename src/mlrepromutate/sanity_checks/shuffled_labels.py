@@ -10,6 +10,7 @@ from mlrepromutate.model.report import Change
 from mlrepromutate.model.sanity import SanityFinding
 from mlrepromutate.model.text import count_of
 from mlrepromutate.results.headline import final_results, headline
+from mlrepromutate.results.ranking import is_echo
 from mlrepromutate.sanity_checks.evaluations import ScoringLine
 from mlrepromutate.sanity_checks.label_history import LabelHistory
 from mlrepromutate.sanity_checks.observation import CheckOutcome, Observation, finding_at, rounded
@@ -151,6 +152,8 @@ class _Experiment:
         showing = {name: finals[name] for score in scores for name in results_showing(score, dict(finals))}
         shuffled = numbers_in(final_results(self._trials.runs((), 1)[0].results.values))
         moved = [name for name in finals if shuffled.get(name) != finals[name]]
+        # A setting of 1 equals a perfect score by chance.
+        showing = {name: value for name, value in showing.items() if name in moved or not is_echo(name)}
         ranked = headline(dict(showing), moved, 2) + headline(dict(finals), moved)
         return list(dict.fromkeys(ranked))[:MOST_RESULTS]
 
