@@ -94,4 +94,10 @@ def test_a_result_that_comes_after_the_recorded_ones_is_not_missed_in_a_mutant(p
 def test_a_trackers_files_are_no_saved_state(project):
     script = "from tensorboardX import SummaryWriter\nwith SummaryWriter() as log: log.add_scalar('f1', 0.5)"
     logs = "import os\nopen(f'events.out.tfevents.1.host.{os.getpid()}', 'w')\n"
-    assert "takes up" not in record(project.write({"a.py": logs + script}), "--this-machine").text
+    assert "earlier run" not in record(project.write({"a.py": logs + script}), "--this-machine").text
+
+
+def test_a_model_that_is_saved_under_the_next_number_is_not_said_to_be_loaded(project):
+    script = "import glob\nopen(f'model_{len(glob.glob(\"*.bin\"))}.bin', 'w')\nprint('f1: 0.5')"
+    said = " ".join(record(project.write({"a.py": script}), "--this-machine").text.split())
+    assert "left `model_0.bin`, the command reads it or does not write it again" in said

@@ -56,7 +56,7 @@ def run_as_other_machines(session: Session, scenario: Scenario, first: Run) -> O
         if its_scenario.part(ImitationCheck) is None:
             others.titles.append(title)
         elif held := _libraries_held(session, title, run):
-            others.titles.append(f"{title} (for {' and '.join(held)})")
+            others.titles.append(f"{title} (for {', '.join(held)})")
     return others
 
 

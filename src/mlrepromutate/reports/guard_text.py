@@ -51,7 +51,10 @@ def recording_lines(guard: GuardRecording) -> Iterator[str]:
         yield f"Compared byte for byte, which other library versions may not match: {some_of(hashes, 5)}"
     if guard.saved_state:
         state = some_of((f"`{path}`" for path in guard.saved_state), 3)
-        yield f"The command takes up {state} from an earlier run, so checks run without it."
+        yield (
+            f"If an earlier run left {state}, the command reads it or does not write it again, "
+            "so checks run without it."
+        )
     if guard.replaced_command:
         yield f"This replaces the guard of `{one_line(guard.replaced_command)}`; --name keeps several."
     elif guard.changes:
