@@ -126,8 +126,6 @@ FITTED = {
     "tianshou 2.0.1": "ec81006848489c23a4952825abb034a525a625dea214a257b1854d03068d11b8",
     "torchmetrics 1.9.0": "a488609948600df52d3db4fcdab02e62aab2a85ef34da67037dc3e65b8512faa",
     "yellowbrick 1.5": "99a6336dd2e7ce586a8cde67966b79c51b479d3759f3c083d7e19ffe949f6076",
-}
-UNSEEN = {
     "aeon 1.6.0": "4bc3d9ee64caf4befdf98371997052c294502ea8ad117cc8a6df6045081af381",
     "anomalib 2.7.0": "cc2f5fb457be8a344cbc8d31fc83e8269a7d6a5bdcf76e273f4e436d96aaa7e9",
     "d3rlpy 2.8.1": "2f2acec9d5973eec064dbad937979a81b3ebda2188ac751fd66492f63810be1f",
@@ -143,6 +141,23 @@ UNSEEN = {
     "sklearn-evaluation 0.12.2": "64b343e38d244e955be5e219b589840832c0317061b2e3b1213b670681400c71",
     "sklearn-genetic-opt 0.14.0": "cd0ac5648e0b0b0ea883752d8fbd17469459762e48d0db6fd154d879b013ba23",
     "torcheeg 1.1.3": "0d863e211e9bbd9f44f96d4840f37b81b395c9fe35afc554a1a4ca4430a1f141",
+}
+UNSEEN = {
+    "accelerate 1.15.0": "5654f8c5eaa0d4fa68b33e287a97765da6849bf6d51dcac874e73fbbddfb6134",
+    "alibi 0.9.6": "7a5075baf62b693c4489752281c58814efca1dcd08cfe353242da9a9da9ed6c1",
+    "catalyst 22.4": "e226b6d68376b12a6956debe3448e8a87409259c0125317163826f0665b17c6b",
+    "gplearn 0.4.3": "3ce24bdf25fbc33ccf0b041a75e63db27804bf103e49e9f6f20824cf673b0047",
+    "imbalanced-ensemble 0.2.3": "a5b50e97c3f382ad0a836fe9ccd4ca5ece42ceda0dc9c90600dda01e248f7958",
+    "lifelines 0.30.3": "acd1e0ecada4280c7bb2948f39c760a0f9158a57d752c8ca29f984a86c698b7f",
+    "mlens 0.2.3": "8f5a10ae0b5ef8ff83c95e617fa294e012d9b96704c29cc977dc75fb44f4b593",
+    "mmengine 0.10.7": "d20ffcc31127567e53dceff132612a87f0081de06cbb7ab2bdb7439125a69225",
+    "open-clip-torch 3.3.0": "904b1a9f909df8281bb3de60ab95491cd2994a509177ea4f9d6292a84fe24d6d",
+    "pycox 0.3.0": "745859ecfa4097cf8e8aef06f08048a41b7b2254fcffb9fc9f8926b1f38b6b1b",
+    "pykale 0.2.1": "1f19b231d0822c393bb92aa460e0cacd42b8b2ce536a0cf08fcc69339e10ce7a",
+    "skmatter 0.4.1": "1d4e47369bb054aa7d609769dd6dd9609e03ec3a04a1a54393aaabd49fe8cd92",
+    "skrebate 0.8.4": "4b590dfbc64ab5f6d6b215a07a472a7e8f8990f395f37bde33fe171b852b449b",
+    "tsfresh 0.21.2": "a960f474498da07f5ed9992f2054db1d7483e224fdf91d89c28535c3af5cb17d",
+    "umap-learn 0.5.12": "6aff02ecac5f2aad9f3c65ee518d7ae93e1a985ae38721fdcffceee4232c33c7",
 }
 # Where a reader would look for each kind of choice. Recall is measured among the lines that match.
 NUMBER = r"[\w\"'\]| :]*[=:(,]\s*[\[(]?\.?\d"
