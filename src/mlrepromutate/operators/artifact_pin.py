@@ -21,6 +21,7 @@ _DOWNLOAD = re.compile(
     r"|SentenceTransformer|CrossEncoder|LLM",
     re.IGNORECASE,
 )
+_UPLOAD = re.compile(r"(\b|_)(push|upload)_")
 _UNPINNED = (None, False, "", "main", "master", "latest")
 _COMMIT = re.compile(r"[0-9a-f]{7,40}")
 _HUB = re.compile(r"(?i)hugging|hub|pretrained|transformers|load_dataset|\bhf")
@@ -33,7 +34,7 @@ def find(project: Project) -> Iterator[Finding]:
         call, keyword = named.owner, named.name
         if named.kind != "keyword" or not isinstance(call, Call) or _is_unpinned(code, named.value):
             continue
-        if not _downloads(code, call):
+        if not _downloads(code, call) or _UPLOAD.search(call.site.scope.name):
             continue
         if keyword == "known_hash":  # pooch wants to be told that there is none.
             yield set_argument(named.value, "None", "Download without checking known_hash")

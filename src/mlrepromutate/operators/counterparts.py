@@ -304,6 +304,9 @@ class HeldOutRows(Rewriting):
         _, bindings = code.meanings_of_name(counterpart, self.data)
         if not bindings or not self._has_a_value(bindings[-1], part):
             return False
+        own_bindings = code.names.bindings(part)
+        if own_bindings and own_bindings[0].site is bindings[0].site and unpacked_names(code, part):
+            return True  # One statement made both.
         # After `X_train = pca.fit_transform(X_train)`, `X_test` has other columns until it gets the same.
         theirs, own = times_reworked(code, counterpart, self.data), times_reworked(code, part.text, part)
         return theirs >= own if part.site is self.data.site else theirs == own

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from mlrepromutate.operators.base import Example, Finding, Operator
 from mlrepromutate.operators.changes import at_random, drop_statement, rewrite, set_argument, set_value
+from mlrepromutate.sources.document import Document
 from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.python.code import Code
 from mlrepromutate.sources.python.nodes import Call, Expression
@@ -79,7 +80,7 @@ def _environment(code: Code) -> Iterator[Finding]:
         )
         is_copy = named.kind == "variable" and named.owner and not _is_an_entry(named.owner)
         undone = _VARIABLES[named.name]
-        if named.name == "PYTHONHASHSEED" and not _starts_processes(code):
+        if named.name == "PYTHONHASHSEED" and not _starts_processes(code, named.value.document):
             continue  # This process chose its own hash seed when it started.
         if not (is_read or is_copy) and named.value.text.strip("'\"").lower() not in (undone, "false"):
             finding = rewrite(named.value, f'"{undone}"', f"Set {named.name} to {undone}")
@@ -90,14 +91,14 @@ def _is_an_entry(target: Expression) -> bool:
     return isinstance(target.node, ast.Subscript)
 
 
-def _starts_processes(code: Code) -> bool:
-    """Whether the project may start another Python. A fork keeps the hash seed that it has."""
-    for call in code.calls(*filter(_STARTS.fullmatch, code.called_names()), everywhere=True):
-        if any(dotted.startswith(_STARTING_MODULES) for dotted in code.names.dotted(call.function)):
+def _starts_processes(code: Code, document: Document) -> bool:
+    """Whether the file may start another Python. A fork keeps the hash seed that it has."""
+    for call in code.calls(*filter(_STARTS.fullmatch, code.called_names())):
+        dotted = code.names.dotted(call.function) if call.document.path == document.path else []
+        if any(name.startswith(_STARTING_MODULES) for name in dotted):
             return True
-    return any(
-        named.value.text not in ("1", "None") for named in code.named("n_jobs".__eq__, everywhere=True)
-    )
+    jobs = code.declared("n_jobs", ("keyword", "entry", "variable", "default")).get(document.path, [])
+    return any(count.text not in ("1", "None") for count in jobs)
 
 
 def _configured(project: Project) -> Iterator[Finding]:

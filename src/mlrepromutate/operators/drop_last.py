@@ -20,6 +20,7 @@ _TORCH_LIBRARIES = ("torch_geometric.", "dgl.", "monai.", "torchdata.", "fastai.
 _HELD_OUT_SPLIT = re.compile(r"""train=False|(split|mode|subset|phase)=["'](test|val|dev|eval)""")
 _SCORING = re.compile(r"_?(predict|evaluate|validate|infer|inference)(_.*)?")
 _MAKES_TEST_LOADERS = re.compile(r"test_(data_?)?loaders?")
+_TRAINING_KEY = re.compile(r"""["']train(ing)?["']\s*:\s*$""")
 _MOST_STEPS = 30
 
 
@@ -83,6 +84,9 @@ def _passes_it_on(code: Code, definition: Scope) -> bool:
 
 def _is_held_out(code: Code, loader: Call) -> bool:
     """By the first of these that names a part: the data, the loader, the data's source, and the function."""
+    start = loader.span[0]
+    if _TRAINING_KEY.search(loader.document.text, loader.document.lines_around(start, start)[0], start):
+        return False
     data = loader.argument("dataset", position=0)
     sources = [data, *assigned_values(code, data)] if data else []
     if any(source.as_call and _HELD_OUT_SPLIT.search(source.text) for source in [loader, *sources]):

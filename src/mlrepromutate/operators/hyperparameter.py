@@ -29,6 +29,7 @@ _COUNTS = (
 )
 _MAY_BE_OFF = re.compile("dropout|weight_decay|label_smoothing")
 _PHASE = re.compile("warmup|burn_?in|cooldown")
+_OTHER_COUNT = re.compile(r".*[:.](n|nb|nt|num)_(?!.*batch)\w+")
 _AMBIGUOUS = ("n_neighbors", "max_depth")
 _NAME = re.compile(f"{_RATES}|{_COUNTS}")
 _WORDS = (
@@ -79,8 +80,9 @@ def _leading_factor(value: Expression) -> Expression | None:
         node = node.left
     if node is value.node or not isinstance(node, ast.Constant) or node.value in (0, 1):
         return None
-    # In `2 * batch_size`, it is the other term that is the choice.
-    is_a_multiple = "/" not in value.text and any(_NAME.fullmatch(snake_case(name)) for name in value.names)
+    # In `2 * batch_size` and `0.5 * (1 + cos(x)) * base_lr`, it is another term that is the choice.
+    settings = [name for name in map(snake_case, value.names) if _NAME.fullmatch(name)]
+    is_a_multiple = any("batch" not in name or "/" not in value.text for name in settings)
     return None if is_a_multiple else value.at(node)
 
 
@@ -98,7 +100,7 @@ def find(project: Project) -> Iterator[Finding]:
     counted = {(start.document, start.span[0]) for start in starts if start.text in ("0", "1")}
     left_alone = counted | loose | {(one.document, one.span[0]) for one in _neutral_fallbacks(code)}
     for setting in _settings(project):
-        if (setting.document, setting.start) in left_alone:
+        if (setting.document, setting.start) in left_alone or _counts_something_else(setting):
             continue
         old = setting.value
         if (new := _moved(setting)) is not None:
@@ -113,6 +115,11 @@ def _neutral_fallbacks(code: Code) -> Iterator[Expression]:
             constants = [side for side in (node.body, node.orelse) if isinstance(side, ast.Constant)]
             if len(constants) == 1 and constants[0].value in (0, 1):
                 yield named.value.at(constants[0])
+
+
+def _counts_something_else(setting: Setting) -> bool:
+    """As the `n_samples=10` behind a `batch_size = n_samples`."""
+    return "batch" in setting.name and bool(_OTHER_COUNT.fullmatch(setting.anchor))
 
 
 def _moved(setting: Setting) -> float | None:
@@ -157,6 +164,7 @@ OPERATOR = Operator(
             (("10", "5"), ("0.1", "0.05")),
         ),
         Example("Where it has no meaning", "dropout = rate if training else 0.0\n"),
+        Example("A schedule", "lr = 0.5 * (1 + cos(pi * step / steps)) * base_lr\n"),
         Example("The legend of a plot", 'labels = ["lr=0.1", "lr=0.2"]\n'),
         Example("A layer", "layers.SpatialDropout1D(0.2)\n", (("0.2", "0.1"),)),
         Example("Switched off", "optimizer = AdamW(weights, weight_decay=0)\n", (("0", "0.1"),)),

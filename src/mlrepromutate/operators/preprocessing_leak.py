@@ -7,13 +7,14 @@ from collections.abc import Iterator
 from mlrepromutate.operators.base import Example, Finding, Operator
 from mlrepromutate.operators.changes import rename, rewrite, together
 from mlrepromutate.operators.counterparts import HeldOutRows, Impossible, held_out_words_in
+from mlrepromutate.operators.row_cuts import cut_of
 from mlrepromutate.operators.splitters import encodes_labels
 from mlrepromutate.operators.transformers import Transformer, Transformers
 from mlrepromutate.operators.unseen_rows import is_held_out, is_unseen
 from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.python.code import Code
 from mlrepromutate.sources.python.nodes import Call, Expression, Function, Scope
-from mlrepromutate.sources.python.origins import is_one_term
+from mlrepromutate.sources.python.origins import is_one_term, means_the_same_at
 from mlrepromutate.sources.settings import snake_case
 
 # Where no fit is in sight, these names tell that it learns from its rows, and needs no labels.
@@ -134,6 +135,8 @@ def _labels_of(code: Code, transformer: Transformer, data: Expression) -> str:
     """`y_test` for `X_test`, after a fit on `X_train` and `y_train`."""
     for fit in transformer.fits:
         rows, labels = fit.argument("X", position=0), fit.argument("y", position=1)
+        if rows and labels and (alike := _cut_alike(code, rows, labels, data)):
+            return alike
         for word in held_out_words_in(data.document) if fit.site.scope is data.site.scope else ():
             try:
                 if rows and labels and HeldOutRows(code, rows, word).text == data.text:
@@ -141,6 +144,21 @@ def _labels_of(code: Code, transformer: Transformer, data: Expression) -> str:
             except Impossible:
                 continue
     return ""
+
+
+def _cut_alike(code: Code, rows: Expression, labels: Expression, data: Expression) -> str:
+    """`y[400:]` for `X[400:]`, and `y` for `X`, after a fit on `X[:100]` and `y[:100]`."""
+    of_rows, of_labels, own = (cut_of(code, part) for part in (rows, labels, data))
+    if not (
+        of_rows and of_labels and of_rows.rows == of_labels.rows and isinstance(labels.node, ast.Subscript)
+    ):
+        return ""
+    if of_labels.columns or not means_the_same_at(code, of_labels.whole, data):
+        return ""
+    if data.text == of_rows.whole.text:
+        return of_labels.whole.text
+    is_alike = own and own.whole.text == of_rows.whole.text and isinstance(data.node, ast.Subscript)
+    return f"{labels.parts[0].text}[{own.rows}]" if own and is_alike else ""
 
 
 def _returns_itself(fit: Scope) -> bool:
@@ -191,6 +209,11 @@ OPERATOR = Operator(
             "A transformer that needs labels, which are at hand",
             "X_train, X_test, y_train, y_test = train_test_split(X, y)\n"
             "best = SelectKBest(k=2).fit(X_train, y_train)\nbest.transform(X_test)\n",
+            (("transform", "fit_transform"),),
+        ),
+        Example(
+            "Labels that are cut as the data is",
+            "best = SelectKBest(k=2).fit(X[:100], y[:100])\nbest.transform(X[400:, :])\n",
             (("transform", "fit_transform"),),
         ),
         Example(

@@ -17,7 +17,9 @@ from mlrepromutate.sources.settings import snake_case
 
 # Elsewhere `seed=None` may well be refused, which would say nothing about the checks.
 _TAKES_NO_SEED = re.compile(r"reset|shuffle|train_test_split|.*_from_directory|flow(_from_\w+)?")
-_OWN_SEEDER = re.compile(r"_?((re)?seed(_\w+)?|(set|fix|setup|init)_\w*seed\w*)")
+_OWN_SEEDER = re.compile(
+    r"_?((re)?seed(_\w+)?|(set|fix|setup|init|apply)_\w*seed\w*|(random|global|rng)_seed)"
+)
 _SEEDING_CONTEXT = re.compile(r"(?i)(.*_)?seed(ed)?(_.*)?")
 _FRESH = '__import__("random").SystemRandom().getrandbits(31)'
 _NOT_FIXED = re.compile(r"\b(time|time_ns|urandom|getpid|now)\(")

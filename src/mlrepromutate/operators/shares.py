@@ -28,6 +28,7 @@ _SIZES = re.compile(
     rf"({_PART}_){{2,3}}(split|ratio|size|frac)s?|(data_|dataset_)?splits?(_(size|ratio|frac|fraction|length)s?)?"
 )
 _IMAGES = re.compile("image|img|pixel|resize|crop", re.IGNORECASE)
+_SPLITTING = re.compile("split|train|val_size", re.IGNORECASE)
 _CAP = re.compile(r"(.*[:._])?(max|limit)\w*", re.IGNORECASE)
 _FRACTION = re.compile(r"\d+(\.0?)? ?/ ?\d+")
 _MOST_STEPS = 50
@@ -63,6 +64,8 @@ def _is_no_cap(size: Setting) -> bool:
 
 def _counts_rows(setting: Setting) -> bool:
     is_size = setting.name in ("test_size", "train_size", "val_size", "valid_size", "validation_size")
+    # In a file that splits nothing, `test_size` may be how much a test makes up.
+    is_size = is_size and (bool(setting.keys) or setting.document.mentions(_SPLITTING))
     return (
         is_size and _is_no_cap(setting) and not setting.is_listed and not setting.document.mentions(_IMAGES)
     )

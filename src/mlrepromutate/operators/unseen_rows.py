@@ -11,7 +11,7 @@ from mlrepromutate.sources.python.code import Code
 from mlrepromutate.sources.python.nodes import Call, Expression, Site
 from mlrepromutate.sources.python.origins import assigned_values, holder_of, means_the_same_at, unpacked_from
 
-_FITTING = re.compile("(^|_)(re)?fit(_|$)|train|^test_|^__init__|inverse")
+_FITTING = re.compile("(^|_)(re)?fit(_|$)|train|^test_|^__init__|inverse|^plot")
 _TRAINING = re.compile("train", re.IGNORECASE)
 _MOST_STEPS = 40
 
@@ -30,7 +30,7 @@ def is_unseen(code: Code, data: Expression, transformer: Transformer) -> bool:
         return False
     if nearby:
         return all(_fits_other_rows(code, fit, data) for fit in nearby)
-    if is_test_file(data.document.path) and "." not in function:
+    if is_test_file(data.document.path) and not (data.site.scope.parent and data.site.scope.parent.is_class):
         return False
     # Such as `scaler = fit_on(X)`.
     if any("fit" in maker.label and _is_in(maker.site, data.site) for maker in transformer.makers):
