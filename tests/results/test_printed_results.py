@@ -73,6 +73,7 @@ def printed(stdout, stderr=""):
             "a.py:3: UserWarning: old\nSee the manual.\nf1: 0.5\n  df.drop([2], axis=1)\n  auc 0.7",
             {"f1": 0.5, "auc": 0.7},
         ),
+        ("Accuracy = 80% (56/70)", {"Accuracy[0]": 80, "Accuracy[1]": 56, "Accuracy[2]": 70}),
         ("best epoch: 7", {"best epoch": 7}),
         ("Best: {'C': np.float64(1.0), 'kernel': 'rbf'}", {"Best.C": 1.0, "Best.kernel": "rbf"}),
         ("{'eval_loss': 0.3}", {"eval_loss": 0.3}),

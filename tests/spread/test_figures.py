@@ -8,6 +8,7 @@ from sample_reports import rendered
 
 from mlrepromutate.reports.spread_findings import leading_results
 from mlrepromutate.seed_spread.estimates import compare
+from mlrepromutate.seed_spread.figures import spreads
 
 EARLY_STOPPING = """
     import random
@@ -97,3 +98,10 @@ def test_the_end_of_a_series_is_the_same_member_in_a_long_run_and_a_short_one(pr
     spread = project.write({"a.py": script}).ask("spread", "python a.py", seeds=2)
     (end,) = [result for result in spread.results if result.name == "printed value [last]"]
     assert (end.baseline, *end.values) == (500, 500, 500)
+
+
+@pytest.mark.parametrize(("other_size", "has_figure"), [(5.0, True), (6.0, False)])
+def test_a_figure_counts_where_no_printed_number_varies(other_size, has_figure):
+    drawn = "figure 1: line 1 y [mean]"
+    others = {seed: {"size": other_size, drawn: float(seed)} for seed in (1, 2)}
+    assert (drawn in spreads({"size": 5.0, drawn: 0.0}, others, (), with_arrays=False)) == has_figure

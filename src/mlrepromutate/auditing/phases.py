@@ -62,7 +62,7 @@ def audit(session: Session, settings: AuditSettings, on_diagnosis: Callable[[Dia
     )
     if spread := known.audit.answers.spread:
         varying = [result.name for result in spread.results if result.sd]
-        known.note_headline(headline(baseline.shown.results.values, varying or None))
+        known.note_headline(headline(baseline.shown.results.values, varying or baseline.unstable or None))
     seed_noise = {result.name: result.interval for result in spread.results} if spread else {}
     known.ask("run", None, lambda: mutate(session, selection, seed_noise, *_check(session, known)))
     return known.audit

@@ -17,9 +17,8 @@ from mlrepromutate.model.report import Change
 from mlrepromutate.results.compare import Agreement, Expectation, agreement_of
 from mlrepromutate.results.logs import end_of_output
 from mlrepromutate.results.noise import Noise
-from mlrepromutate.results.ranking import array_of, most_telling_first
+from mlrepromutate.results.ranking import most_telling_first
 from mlrepromutate.results.reader import ResultSet, check_patterns
-from mlrepromutate.results.readings import has_many_digits, series_of
 from mlrepromutate.results.rules import ReadingRules
 
 EXIT_STATUS = "exit status"
@@ -103,11 +102,7 @@ def agrees(baseline: Baseline, run: Run) -> bool:
 
 def is_like_another_plain_run(baseline: Baseline, run: Run) -> bool:
     """Where plain runs differ, they agree on some results by chance. A further run need not give those."""
-    if not (run.passed and baseline.unstable):
-        return agrees(baseline, run)
-    varying = set(map(series_of, baseline.unstable))
-    moved = [change for change in compare(baseline, run) if series_of(change.name) not in varying]
-    return not any(has_many_digits(change.baseline) and not array_of(change.name) for change in moved)
+    return run.passed if baseline.unstable else agrees(baseline, run)
 
 
 def plain_scenario(options: Options) -> Scenario:

@@ -82,7 +82,7 @@ def _counts_out_of(line: str) -> Iterator[tuple[str, int, int]]:
         after = re.split(r"[\d(]", _SEPARATOR.split(line[found.end() :])[0])[0]
         if not tidy_label(line[: found.start()] + line[found.end() :]):
             label = "printed"
-        elif names_a_metric(before) and not re.search(r"\s[\d.]+$", before):
+        elif names_a_metric(before) and not re.search(r"[\s=:][\d.]+%?$", before):
             label = before
         elif outcome := _RIGHT_OR_WRONG.search(f"{before} {after}"):
             label = outcome[0]

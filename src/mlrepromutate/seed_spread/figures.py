@@ -84,9 +84,15 @@ def spreads(
 ) -> dict[str, ResultSpread]:
     """Of each number that is finite in the own run and in two others. `others` are by seed.
 
-    The cells of saved arrays count only where they are asked for, or there is nothing else.
+    The cells of saved arrays count only where they are asked for, or nothing else varies.
     """
+
+    def varies(name: str) -> bool:
+        return any(value_in(numbers, name) != own[name] for numbers in others.values())
+
     wanted = [name for name in own if with_arrays or name in asked or not array_of(name)] or list(own)
+    if not any(map(varies, wanted)):
+        wanted += filter(varies, own)
     found = {}
     for name in wanted:
         by_seed = {seed: value_in(numbers, name) for seed, numbers in others.items()}
