@@ -1,4 +1,5 @@
 import json
+import random
 import shlex
 
 import pytest
@@ -144,3 +145,19 @@ def test_a_number_that_repeats_is_not_said_to_vary_with_the_others():
     assert verdict(audit).text.endswith("the next run gives another value")
     steady = structs.replace(audit, steady_headline=("accuracy",))
     assert verdict(steady).text.endswith("the next run gives other results beside it")
+
+
+def test_a_step_that_leaves_its_interval_by_chance_is_not_beyond_seed_noise(project):
+    script = """
+        import random
+        random.seed(7)
+        for step in range(90):
+            print(f"step {step} loss {random.gauss(0, 1)}")
+    """
+    answers = project.write({"train.py": script}).ask("audit", COMMAND, seeds=10).answers
+    (mutation,) = [one for one in answers.run.mutations if one.operator == "random-seed"]
+    intervals = {result.name: result.interval for result in answers.spread.results}
+    changed = random.Random(8)
+    losses = {f"loss [step {step}]": changed.gauss(0, 1) for step in range(90)}
+    assert any(not intervals[name][0] <= loss <= intervals[name][1] for name, loss in losses.items())
+    assert mutation.evidence.beyond_seed_noise is False

@@ -52,8 +52,8 @@ class Evidence(Struct, frozen=True, kw_only=True):
     `reached` is whether it executed, or null if that is unknown. `reached_by` and `failed_tests` name
     pytest tests. `cause` is set for a kill, and `advice` for a survivor. `caught` is [times, of]: in how
     many runs the command failed. `changes` has up to 20 results that moved. `cannot_tell` means that nothing
-    moved, but unstable results or saved state may hide a move. `beyond_seed_noise` is whether a result left
-    its interval, and null without --spread.
+    moved, but unstable results or saved state may hide a move. `beyond_seed_noise` is whether a headline
+    result left its interval, and null without --spread.
     """
 
     reached: bool | None = None

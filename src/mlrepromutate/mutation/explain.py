@@ -15,6 +15,7 @@ from mlrepromutate.mutation.advice import advise
 from mlrepromutate.mutation.failure import failed_tests
 from mlrepromutate.mutation.plan import Plan, SeedNoise
 from mlrepromutate.mutation.verdicts import MutantVerdict
+from mlrepromutate.results.headline import headline
 from mlrepromutate.results.ranking import headline_first, most_telling_first
 
 _MOST_CHANGES = 20
@@ -90,14 +91,15 @@ def _of_a_survivor(mutant: Mutant, evidence: Evidence, changes: Sequence[Change]
     is_resolved = mutant.candidate.id in plan.environments
     could_matter = is_resolved or mutant.manifest is None
     if changes:
-        beyond = [change for change in changes if _is_beyond(change, plan.seed_noise)]
-        has_spread = any(change.name in plan.seed_noise for change in changes)
+        # Among many results, such as the steps of a curve, some leave their intervals by chance.
+        weighed = headline({one.name: one.baseline for one in changes if one.name in plan.seed_noise})
+        beyond = [one for one in changes if one.name in weighed and _is_beyond(one, plan.seed_noise)]
         evidence = structs.replace(
             evidence,
             changes=tuple(dict.fromkeys([*beyond[:1], *changes[:_MOST_CHANGES]]))[:_MOST_CHANGES],
             # Where the probe saw no use, something used it after all, in a way that it does not follow.
             reached=evidence.reached or None,
-            beyond_seed_noise=bool(beyond) if has_spread else None,
+            beyond_seed_noise=bool(beyond) if weighed else None,
         )
     elif plan.state_advice and could_matter:
         return structs.replace(
@@ -111,7 +113,5 @@ def _of_a_survivor(mutant: Mutant, evidence: Evidence, changes: Sequence[Change]
 
 
 def _is_beyond(change: Change, seed_noise: SeedNoise) -> bool:
-    if change.name not in seed_noise:
-        return False
     low, high = seed_noise[change.name]
     return not (isinstance(change.mutant, int | float) and low <= change.mutant <= high)
