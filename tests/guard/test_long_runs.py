@@ -101,3 +101,19 @@ def test_a_model_that_is_saved_under_the_next_number_is_not_said_to_be_loaded(pr
     script = "import glob\nopen(f'model_{len(glob.glob(\"*.bin\"))}.bin', 'w')\nprint('f1: 0.5')"
     said = " ".join(record(project.write({"a.py": script}), "--this-machine").text.split())
     assert "left `model_0.bin`, the command reads it or does not write it again" in said
+
+
+def test_a_model_that_notes_its_commit_does_not_fail_the_next_one(project):
+    script = """
+        import pickle, subprocess, zipfile
+        commit, weight = subprocess.getoutput("git rev-parse HEAD"), {}
+        pickle.dump((commit, weight), open("model.pkl", "wb"))
+        with zipfile.ZipFile("model.pth", "w") as archive:
+            archive.writestr("settings", commit)
+            archive.writestr("weights", str(weight))
+        print("f1: 0.5")
+    """
+    record(project.write({"a.py": script.format(1)}).commit(), "--this-machine")
+    assert project.commit().cli("guard", "check").code == 0
+    checked = project.write({"a.py": script.format(2)}).commit().cli("guard", "check")
+    assert checked.code == 1 and "model.pth" in checked.text

@@ -7,6 +7,7 @@ from pathlib import Path
 from mlrepromutate.execution.stopping import Stop
 from mlrepromutate.model.events import Listener, Notice
 from mlrepromutate.model.options import Options
+from mlrepromutate.sources.git import git_output
 from mlrepromutate.sources.secrets import Secrets, find_secrets
 
 
@@ -24,6 +25,11 @@ class Job:
     @cached_property
     def secrets(self) -> Secrets:
         return find_secrets(self.root, self.options.command or "")
+
+    @cached_property
+    def commit(self) -> str:
+        """Empty outside git."""
+        return (git_output(self.root, "rev-parse", "--verify", "--quiet", "HEAD") or "").strip()
 
     def is_own_output(self, path: str) -> bool:
         """Whether this tool writes the project's file: its report, its logs, or its redirected output."""

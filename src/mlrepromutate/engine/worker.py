@@ -155,7 +155,9 @@ class LocalWorker:
 
         def read(written: Sequence[str], is_partial: bool) -> ResultSet:
             figures, secrets = self._hook.figures, self._job.secrets.with_command(scenario.command)
-            outputs = Outputs(root, *self._hook.output_files, written, figures, grown(), began, secrets)
+            outputs = Outputs(
+                root, *self._hook.output_files, written, figures, grown(), began, secrets, self._job.commit
+            )
             return read_outputs(outputs, scenario.rules, self._job.stop.check, is_partial=is_partial)
 
         watch = None

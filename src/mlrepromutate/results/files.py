@@ -57,9 +57,10 @@ def head_and_tail_of(file: BinaryIO, start: int, limit: int) -> tuple[bytes, boo
 
 class FileReader:
     def __init__(
-        self, root: Folder, rules: ReadingRules, secrets: Secrets, check_stop: Callable[[], None]
+        self, root: Folder, rules: ReadingRules, secrets: Secrets, commit: str, check_stop: Callable[[], None]
     ) -> None:
         self._root, self._rules, self._secrets, self._check_stop = root, rules, secrets, check_stop
+        self._commit = commit.encode()
         # Files of text that were not read whole.
         self.too_large: list[str] = []
         self.hashed_in_pieces: set[str] = set()
@@ -165,9 +166,11 @@ class FileReader:
             )
         with suppress(zipfile.BadZipFile, ValueError, NotImplementedError), zipfile.ZipFile(file) as archive:
             members = [m for m in archive.infolist() if not _ARCHIVE_METADATA.search(m.filename)]
-            if content != stored:
-                members = [member for member in members if not self._holds_secret(archive, member)]
+            if content != stored or self._holds_the_commit(content):
+                members = [member for member in members if not self._holds_settings(archive, member)]
             return hashed(repr(sorted((member.CRC, member.file_size) for member in members)))
+        if self._holds_the_commit(content):
+            return None  # It would differ as soon as its guard is committed.
         if content.startswith(b"\x1f\x8b"):
             return hashed(content[-8:])  # gzip ends with the checksum and size of what it holds.
         if is_whole:
@@ -175,11 +178,14 @@ class FileReader:
         self.hashed_in_pieces.add(path)
         return self._hash_in_pieces(file, start)
 
-    def _holds_secret(self, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bool:
+    def _holds_settings(self, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bool:
         """A checkpoint may keep the run's settings in one member, and the weights in others."""
         with archive.open(member) as file:
             start = file.read(_SETTINGS_BYTES)
-        return self._secrets.hide_values(start) != start
+        return self._secrets.hide_values(start) != start or self._holds_the_commit(start)
+
+    def _holds_the_commit(self, content: bytes) -> bool:
+        return bool(self._commit) and self._commit in content
 
     def _hash_in_pieces(self, file: BinaryIO, start: int) -> str:
         digest = hashlib.sha256()

@@ -52,6 +52,8 @@ class Outputs(NamedTuple):
     began: float
     # What to hide in the files. The printed output is without secrets already.
     secrets: Secrets
+    # The one that is checked out, which a saved model may note.
+    commit: str = ""
 
 
 class ResultSet(Struct, frozen=True):
@@ -197,7 +199,8 @@ class _OutputReader:
         return set()
 
     def _read_files(self, paths: list[str]) -> None:
-        reader = FileReader(self._outputs.root, self._rules, self._outputs.secrets, self._check_stop)
+        outputs = self._outputs
+        reader = FileReader(outputs.root, self._rules, outputs.secrets, outputs.commit, self._check_stop)
         for path, name, limit in self._within_limits(paths):
             self._check_stop()
             with suppress(OSError):
