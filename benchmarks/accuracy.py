@@ -141,8 +141,6 @@ FITTED = {
     "sklearn-evaluation 0.12.2": "64b343e38d244e955be5e219b589840832c0317061b2e3b1213b670681400c71",
     "sklearn-genetic-opt 0.14.0": "cd0ac5648e0b0b0ea883752d8fbd17469459762e48d0db6fd154d879b013ba23",
     "torcheeg 1.1.3": "0d863e211e9bbd9f44f96d4840f37b81b395c9fe35afc554a1a4ca4430a1f141",
-}
-UNSEEN = {
     "accelerate 1.15.0": "5654f8c5eaa0d4fa68b33e287a97765da6849bf6d51dcac874e73fbbddfb6134",
     "alibi 0.9.6": "7a5075baf62b693c4489752281c58814efca1dcd08cfe353242da9a9da9ed6c1",
     "catalyst 22.4": "e226b6d68376b12a6956debe3448e8a87409259c0125317163826f0665b17c6b",
@@ -158,6 +156,24 @@ UNSEEN = {
     "skrebate 0.8.4": "4b590dfbc64ab5f6d6b215a07a472a7e8f8990f395f37bde33fe171b852b449b",
     "tsfresh 0.21.2": "a960f474498da07f5ed9992f2054db1d7483e224fdf91d89c28535c3af5cb17d",
     "umap-learn 0.5.12": "6aff02ecac5f2aad9f3c65ee518d7ae93e1a985ae38721fdcffceee4232c33c7",
+}
+UNSEEN = {
+    "asteroid 0.7.0": "0326f28c5342495cb08ba0520efd0e21e39435dfd78854837fdd5a6c9c9ca410",
+    "combo 0.1.3": "6536d6d2f0a7a3a136c2127ba82c4bd640fc245c282c2d0060ad49070e57f42a",
+    "dalex 1.8.0": "b81249605fb7b78855f0ac7c81a58a19edf78b0e95e949d08803a54e2fd7ba71",
+    "dask-ml 2025.1.0": "b31caeb5f603f9537ffa34bd247e0e1fcefda7c007631260f8abdee49f89b1e1",
+    "evalml 0.84.0": "c1c0c547676a4ae01c9134eaca45a056c4bd4deba34fab80bab3a6f5e1b52260",
+    "lightning-bolts 0.7.0": "6071cda7721087890ba01523d6580fe72b03b842766fd5018a8eb9caa99fe75c",
+    "modal-python 0.4.2.1": "b184dad157bbc58f92e688835a4885fd48413312661c1a24b9575bcfee9d9ad1",
+    "pygam 0.12.0": "7c098dfbfbb7a6b9fa4e1a579380e3b0b866fe8fa56f9d852ffdeaecfe56d5ea",
+    "recommenders 1.2.1": "9d12a5c4d41750f4557be772c50acc2b98be897ba656ff497fd4ae375fbdf261",
+    "scikeras 0.13.0": "bfc720b2755f6c09981da13c9858e999a4bf775c49b0a296847dd1adad4c5d7d",
+    "scikit-optimize 0.10.2": "00a3d91bf9015e292b6e7aaefe7e6cb95e8d25ce19adafd2cd88849e1a0b0da0",
+    "skops 0.16.0": "58ddb63fed9f2a8545baa1a91c45c26d44cf65c83e2fd217541c41e411cf1d74",
+    "speechbrain 1.1.2": "a49328b61f6e6caa0e01ab4e32bc15b564114953e30718b1379d2e1d764e426a",
+    "suod 0.1.4": "6ed58b7b1b1a97930d10a5a402705b851829eba112240444fcff89b36863cb56",
+    "textattack 0.3.11": "34ddf723d89cf9d9a36cd809c4b7bcd73d5415c432bac48c410c2255b7052ace",
+    "xgbse 0.3.3": "645bccfd6c6966a4651260098c0d17357b88996f8574774837f844bcfff4a704",
 }
 # Where a reader would look for each kind of choice. Recall is measured among the lines that match.
 NUMBER = r"[\w\"'\]| :]*[=:(,]\s*[\[(]?\.?\d"
