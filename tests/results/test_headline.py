@@ -40,7 +40,7 @@ def test_metrics_lead_and_their_copies_and_settings_are_folded_away():
             ["figure 1: panel 2 image 1 [mean]"],
         ),
         (
-            {"value[0]": "U", "value[0] #2": 0, "figure 1: line 1 x [mean]": 90.5},
+            {"value[0]": "U", "value[0] #2": 0.0, "figure 1: line 1 x [mean]": 90.5},
             ["value[0]", "figure 1: line 1 x[3]"],
             ["figure 1: line 1 x [mean]"],
         ),

@@ -31,7 +31,7 @@ def headline(results: Results, varying: Collection[str] | None = None, most: int
     varying_series = {series_of(name) for name in varying or ()}
 
     def tier(name: str) -> tuple[bool, ...]:
-        is_nameless = _NAMELESS_CELL.match(name) is not None and type(results[name]) is not float
+        is_nameless = _NAMELESS_CELL.match(name) is not None and not _is_fraction(results, name)
         # Lists without a label share one name, whatever they hold.
         varies = name in (varying or ()) if is_nameless else series_of(name) in varying_series
         is_number = type(results[name]) in (int, float) or results[name] in NOT_FINITE
