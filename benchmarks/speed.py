@@ -72,6 +72,7 @@ def timed(case, scratch, tool, *flags):
     began = time.perf_counter()
     process = psutil.Popen(
         [tool, "run", root, "--command", case.command, "--json-out", report, *flags],
+        cwd=folder,
         env=ENVIRONMENT | case.variables | caches,
         stdout=subprocess.DEVNULL,
     )
