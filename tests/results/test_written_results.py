@@ -8,6 +8,7 @@ import numpy
 import pytest
 from support import read_results
 
+from mlrepromutate.guard.old_formats import OldExpectation
 from mlrepromutate.results.compare import Expectation
 
 
@@ -170,3 +171,11 @@ def test_a_notebook_names_a_printed_call_and_gives_no_size_of_a_figure(written):
         "a.ipynb: cross_val_score[0]": 0.8,
         "a.ipynb: cross_val_score[1]": 0.9,
     }
+
+
+def test_an_old_guard_does_not_miss_a_program_or_the_size_of_a_figure(project):
+    files = {"train": b"\x7fELF\x02\x01\0\0"}
+    now = read_results("accuracy: 0.9", root=project.write(files).root, written=files)
+    unread = {"train": "sha256:0123", "a.ipynb: <Figure size 640x480 with": 1}
+    old = OldExpectation({"accuracy": 0.9, **unread}, reading=2)
+    assert old.not_compared(now) == list(unread) and not old.changes(old.aligned(now))

@@ -86,7 +86,7 @@ class _Matching:
         return aligned
 
     def is_beyond_comparison(self, name: str) -> bool:
-        if name in self._today.programs:
+        if name in self._today.programs or (".ipynb: <Figure size" in name and name not in self._now):
             return True
         if self._stored.reading > 1 or self._holds(name, self._renamed(name)):
             return False
