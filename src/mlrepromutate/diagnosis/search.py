@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 from mlrepromutate.diagnosis.kernels import SteadyKernels
 from mlrepromutate.diagnosis.trials import Trials
@@ -23,6 +24,9 @@ _MOST_CAUSES = 12
 _NEGLIGIBLE_CHANCE = 1e-3
 # A source that the project was seen to use is this much more likely the cause than one that is always there.
 _WEIGHT_OF_A_SUSPECT = 6
+# To vary the order of rows is to leave it to the library, which at times gives the held order again.
+_LEFT_TO_CHANCE = ("rows",)
+_FURTHER_CHANCES = 4
 
 
 @dataclass(frozen=True)
@@ -255,15 +259,24 @@ def _suspects(held: Run, varied: Run, cleared: set[Key]) -> dict[Key, int]:
 def _isolate(trials: Trials, weights: dict[Key, int], variant: int, together: Run) -> list[Proof]:
     """`together` is a run in which all these keys were varied, and a result moved."""
 
+    @cache
+    def run_varying(keys: frozenset[Key]) -> Run:
+        scenario = trials.varying(keys, variant)
+        run = trials.run(scenario)
+        if any(key[0] in _LEFT_TO_CHANCE for key in keys):
+            for _ in range(_FURTHER_CHANCES):
+                if not trials.moves_in(run):
+                    run = trials.run(scenario, repeat=True)
+        return run
+
     def moves(keys: Sequence[Key]) -> bool:
-        return bool(trials.moves_in(trials.run(trials.varying(keys, variant))))
+        return bool(trials.moves_in(run_varying(frozenset(keys))))
 
     keys = smallest_set(list(weights), moves, list(weights.values()))
     if keys:
-        scenario = trials.varying(keys, variant)
-        run = trials.run(scenario)
+        run = run_varying(frozenset(keys))
         changes = trials.moves_in(run)
-        if _is_no_chance(trials, scenario, changes):
+        if _is_no_chance(trials, trials.varying(keys, variant), changes):
             proofs = [Proof(SOURCE_OF[key[0]], run, changes, key, variant) for key in keys]
             return [_at_its_clearest(trials, proofs[0])] if len(proofs) == 1 else proofs
     return [_unknown(trials, together, trials.moves_in(together))]
