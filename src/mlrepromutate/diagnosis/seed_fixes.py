@@ -23,8 +23,8 @@ from mlrepromutate.engine.scenario import Run
 from mlrepromutate.engine.statements import Statement, Statements, name_of
 from mlrepromutate.engine.tracing import GLOBAL_GENERATORS, Backward, Draw, Place, draws, unseeded_draws
 from mlrepromutate.model.candidates import Edit
-from mlrepromutate.operators.seeding import OPTIONALLY_SEEDED
 from mlrepromutate.probe.libraries import entry
+from mlrepromutate.sources.python.optional_seeds import OPTIONALLY_SEEDED
 
 # Given a seed as an expression, the edits that hand it to the generator.
 _Passing = Callable[[str], Fix]

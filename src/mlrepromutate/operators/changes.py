@@ -1,6 +1,5 @@
 """Findings for the usual changes, each of which leaves valid code with its lines where they were."""
 
-import ast
 import re
 from dataclasses import replace
 from decimal import Decimal
@@ -16,6 +15,7 @@ from mlrepromutate.operators.rewriting import (
     tree_of,
     with_argument,
 )
+from mlrepromutate.sources.python import shapes
 from mlrepromutate.sources.python.nodes import Call, Expr, Expression
 from mlrepromutate.sources.settings import Setting
 
@@ -57,7 +57,7 @@ def set_argument(argument: Expression, replacement: str, description: str, **met
 
 def negate(flag: Expression, description: str) -> Finding:
     # A plain name needs no brackets, which spares the import of LibCST.
-    is_plain = isinstance(flag.node, ast.Name | ast.Attribute | ast.Subscript)
+    is_plain = shapes.is_a_reference(flag)
     return rewrite(
         flag, f"not {flag.text}" if is_plain else code_of(negated(tree_of(flag)), flag.text), description
     )

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from mlrepromutate.operators.base import Example, Finding, Operator
 from mlrepromutate.operators.changes import add_argument, set_argument, set_value
-from mlrepromutate.operators.splitters import K_FOLDS, PACKAGES, REPEATED, SHUFFLE_SPLITS
 from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.python.code import Code
 from mlrepromutate.sources.python.flow import Flow
 from mlrepromutate.sources.python.nodes import Call, Each, Named
+from mlrepromutate.sources.python.splitters import K_FOLDS, PACKAGES, REPEATED, SHUFFLE_SPLITS
 from mlrepromutate.sources.settings import Setting, file_settings, named_settings, python_settings, snake_case
 
 _COUNT = (

@@ -1,18 +1,18 @@
 """data-split: a split no longer keeps its classes in proportion, or its groups apart."""
 
-import ast
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 
 from mlrepromutate.operators.base import Example, Finding, Operator
 from mlrepromutate.operators.changes import rename, set_argument, set_value, together
-from mlrepromutate.operators.splitters import PACKAGES
 from mlrepromutate.sources.project import Project
+from mlrepromutate.sources.python import shapes
 from mlrepromutate.sources.python.code import Code
 from mlrepromutate.sources.python.flow import Flow
 from mlrepromutate.sources.python.nodes import Call, Expr, Expression, Site
 from mlrepromutate.sources.python.origins import assigned_values
+from mlrepromutate.sources.python.splitters import PACKAGES
 from mlrepromutate.sources.settings import file_settings, named_settings
 
 _SWITCH = re.compile(r"(use_)?stratif(y|ied)(_(split|cv|k_?folds?|bootstrap|sampl(e|es|ing)))?")
@@ -59,7 +59,7 @@ def find(project: Project) -> Iterator[Finding]:
 def _is_computed_here(code: Code, keyword: str, value: Expression) -> bool:
     """Neither handed on, nor a literal, which is changed where it stands."""
     # The None of `labels if is_classifier else None` is no switch.
-    is_chosen = any(isinstance(origin.node, ast.IfExp) for origin in [value, *assigned_values(code, value)])
+    is_chosen = any(shapes.branches_of(origin) for origin in [value, *assigned_values(code, value)])
     is_handed_on = value.name.strip("_") == keyword and not is_chosen
     literals = (
         one for one in Flow(code).literals(value, _MOST_STEPS) if not (is_chosen and one.is_constant(None))

@@ -1,6 +1,5 @@
 """determinism-flag: a switch that makes runs repeat is undone."""
 
-import ast
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,6 +8,7 @@ from mlrepromutate.operators.base import Example, Finding, Operator
 from mlrepromutate.operators.changes import at_random, drop_statement, rewrite, set_argument, set_value
 from mlrepromutate.sources.document import Document
 from mlrepromutate.sources.project import Project
+from mlrepromutate.sources.python import shapes
 from mlrepromutate.sources.python.code import Code
 from mlrepromutate.sources.python.nodes import Call, Expression
 from mlrepromutate.sources.python.origins import assigned_values, options_behind
@@ -78,17 +78,13 @@ def _environment(code: Code) -> Iterator[Finding]:
         is_read = (
             named.kind == "fallback" and isinstance(named.owner, Call) and named.owner.label != "setdefault"
         )
-        is_copy = named.kind == "variable" and named.owner and not _is_an_entry(named.owner)
+        is_copy = named.kind == "variable" and named.owner and not shapes.is_subscripted(named.owner)
         undone = _VARIABLES[named.name]
         if named.name == "PYTHONHASHSEED" and not _starts_processes(code, named.value.document):
             continue  # This process chose its own hash seed when it started.
         if not (is_read or is_copy) and named.value.text.strip("'\"").lower() not in (undone, "false"):
             finding = rewrite(named.value, f'"{undone}"', f"Set {named.name} to {undone}")
             yield replace(finding, needs_cold_start=True)
-
-
-def _is_an_entry(target: Expression) -> bool:
-    return isinstance(target.node, ast.Subscript)
 
 
 def _starts_processes(code: Code, document: Document) -> bool:

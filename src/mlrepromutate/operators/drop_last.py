@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 from mlrepromutate.operators.base import Example, Finding, Operator
 from mlrepromutate.operators.changes import add_argument, negate, rewrite, set_argument
-from mlrepromutate.operators.splitters import is_held_out_name, is_training_name
 from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.python.code import Code
 from mlrepromutate.sources.python.flow import Flow
 from mlrepromutate.sources.python.nodes import Call, Expression, Function, Scope
 from mlrepromutate.sources.python.origins import assigned_values, options_behind
+from mlrepromutate.sources.python.splitters import is_held_out_name, is_training_name
 
 _DROP = "Drop the last batch of the held-out data"
 _KEEP = "Keep the last batch of the held-out data"

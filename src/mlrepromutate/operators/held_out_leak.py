@@ -6,7 +6,9 @@ from functools import partial
 
 from mlrepromutate.operators.base import Example, Finding, Operator
 from mlrepromutate.operators.changes import set_argument, together
-from mlrepromutate.operators.counterparts import (
+from mlrepromutate.sources.project import Project
+from mlrepromutate.sources.python.code import Code
+from mlrepromutate.sources.python.counterparts import (
     AllRows,
     HeldOutRows,
     Impossible,
@@ -14,11 +16,9 @@ from mlrepromutate.operators.counterparts import (
     comes_from_training_rows,
     held_out_words_in,
 )
-from mlrepromutate.operators.row_cuts import names_a_setting, names_training_rows, split_of
-from mlrepromutate.operators.splitters import encodes_labels, is_held_out_name
-from mlrepromutate.sources.project import Project
-from mlrepromutate.sources.python.code import Code
 from mlrepromutate.sources.python.nodes import Call, Expr, Expression
+from mlrepromutate.sources.python.row_cuts import names_a_setting, names_training_rows, split_of
+from mlrepromutate.sources.python.splitters import encodes_labels, is_held_out_name
 
 # Each has one entry for each row, so all of them must change together.
 _BY_ROW = ("X", "x", "y", "sample_weight", "groups", "group")

@@ -1,6 +1,5 @@
 """hyperparameter: a number that steers training moves."""
 
-import ast
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -8,6 +7,7 @@ from dataclasses import replace
 from mlrepromutate.operators.base import Example, Finding, Operator
 from mlrepromutate.operators.changes import set_value
 from mlrepromutate.sources.project import Project
+from mlrepromutate.sources.python import shapes
 from mlrepromutate.sources.python.code import Code
 from mlrepromutate.sources.python.flow import Flow
 from mlrepromutate.sources.python.nodes import Each, Expression
@@ -75,15 +75,13 @@ def _settings(project: Project) -> list[Setting]:
 
 def _leading_factor(value: Expression) -> Expression | None:
     """The 0.1 of `0.1 * batch_size / 256`."""
-    node = value.node
-    while isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult | ast.Div | ast.FloorDiv):
-        node = node.left
-    if node is value.node or not isinstance(node, ast.Constant) or node.value in (0, 1):
+    factor = shapes.first_factor_of(value)
+    if factor is None or not shapes.is_a_literal(factor) or shapes.is_zero_or_one(factor):
         return None
     # In `2 * batch_size` and `0.5 * (1 + cos(x)) * base_lr`, it is another term that is the choice.
     settings = [name for name in map(snake_case, value.names) if _NAME.fullmatch(name)]
     is_a_multiple = any("batch" not in name or "/" not in value.text for name in settings)
-    return None if is_a_multiple else value.at(node)
+    return None if is_a_multiple else factor
 
 
 def find(project: Project) -> Iterator[Finding]:
@@ -111,10 +109,9 @@ def find(project: Project) -> Iterator[Finding]:
 def _neutral_fallbacks(code: Code) -> Iterator[Expression]:
     """The 0 of `dropout if layers > 1 else 0`, which stands where the setting has no meaning."""
     for named in code.named(lambda name: _NAME.fullmatch(snake_case(name))):
-        if isinstance(node := named.value.node, ast.IfExp):
-            constants = [side for side in (node.body, node.orelse) if isinstance(side, ast.Constant)]
-            if len(constants) == 1 and constants[0].value in (0, 1):
-                yield named.value.at(constants[0])
+        constants = list(filter(shapes.is_a_literal, shapes.branches_of(named.value)))
+        if len(constants) == 1 and shapes.is_zero_or_one(constants[0]):
+            yield constants[0]
 
 
 def _counts_something_else(setting: Setting) -> bool:

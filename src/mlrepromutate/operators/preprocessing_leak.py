@@ -1,20 +1,20 @@
 """preprocessing-leak: a transformer is fitted again, on the held-out data."""
 
-import ast
 import re
 from collections.abc import Iterator
 
 from mlrepromutate.operators.base import Example, Finding, Operator
 from mlrepromutate.operators.changes import rename, rewrite, together
-from mlrepromutate.operators.counterparts import HeldOutRows, Impossible, held_out_words_in
-from mlrepromutate.operators.row_cuts import cut_of
-from mlrepromutate.operators.splitters import encodes_labels
-from mlrepromutate.operators.transformers import Transformer, Transformers
-from mlrepromutate.operators.unseen_rows import is_held_out, is_unseen
 from mlrepromutate.sources.project import Project
+from mlrepromutate.sources.python import shapes
 from mlrepromutate.sources.python.code import Code
-from mlrepromutate.sources.python.nodes import Call, Expression, Function, Scope
+from mlrepromutate.sources.python.counterparts import HeldOutRows, Impossible, held_out_words_in
+from mlrepromutate.sources.python.nodes import Call, Expression, Scope
 from mlrepromutate.sources.python.origins import is_one_term, means_the_same_at
+from mlrepromutate.sources.python.row_cuts import cut_of
+from mlrepromutate.sources.python.splitters import encodes_labels
+from mlrepromutate.sources.python.transformers import Transformer, Transformers
+from mlrepromutate.sources.python.unseen_rows import is_held_out, is_unseen
 from mlrepromutate.sources.settings import snake_case
 
 # Where no fit is in sight, these names tell that it learns from its rows, and needs no labels.
@@ -72,10 +72,7 @@ def _can_be_fitted(code: Code, known: Transformers, transformer: Transformer, da
 
 
 def _is_looped_over(code: Code, name: Expression) -> bool:
-    sites = (binding.site for binding in code.names.bindings(name))
-    return any(
-        isinstance(site.statement, ast.For) or isinstance(site.scope.node, ast.ListComp) for site in sites
-    )
+    return any(shapes.is_a_loop(binding.site) for binding in code.names.bindings(name))
 
 
 def _has_a_fit(known: Transformers, transformer: Transformer) -> bool:
@@ -95,7 +92,7 @@ def _fitted_again(
         return
     if transformer.classes and not own and not any(kind.bases for kind in transformer.classes):
         fits = known.method(transformer, "fit")
-        if all(map(_returns_itself, fits)) and data.text.isidentifier() and not labels:
+        if all(map(shapes.returns_self, fits)) and data.text.isidentifier() and not labels:
             yield rename(call.function, f"fit({data.text}).transform", description)
     elif not labels:
         yield rename(call.function, "fit_transform", description)
@@ -149,23 +146,14 @@ def _labels_of(code: Code, transformer: Transformer, data: Expression) -> str:
 def _cut_alike(code: Code, rows: Expression, labels: Expression, data: Expression) -> str:
     """`y[400:]` for `X[400:]`, and `y` for `X`, after a fit on `X[:100]` and `y[:100]`."""
     of_rows, of_labels, own = (cut_of(code, part) for part in (rows, labels, data))
-    if not (
-        of_rows and of_labels and of_rows.rows == of_labels.rows and isinstance(labels.node, ast.Subscript)
-    ):
+    if not (of_rows and of_labels and of_rows.rows == of_labels.rows and shapes.is_subscripted(labels)):
         return ""
     if of_labels.columns or not means_the_same_at(code, of_labels.whole, data):
         return ""
     if data.text == of_rows.whole.text:
         return of_labels.whole.text
-    is_alike = own and own.whole.text == of_rows.whole.text and isinstance(data.node, ast.Subscript)
+    is_alike = own and own.whole.text == of_rows.whole.text and shapes.is_subscripted(data)
     return f"{labels.parts[0].text}[{own.rows}]" if own and is_alike else ""
-
-
-def _returns_itself(fit: Scope) -> bool:
-    match fit.node.body[-1] if isinstance(fit.node, Function) else None:
-        case ast.Return(value=ast.Name(id="self")):
-            return True
-    return False
 
 
 OPERATOR = Operator(

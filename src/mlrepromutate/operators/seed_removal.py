@@ -1,18 +1,18 @@
 """seed-removal: something is no longer seeded."""
 
-import ast
 import re
 from collections.abc import Iterator
 
 from mlrepromutate.operators.base import Example, Finding, Operator
 from mlrepromutate.operators.changes import at_random, drop_method, drop_statement, set_argument
-from mlrepromutate.operators.optional_seeds import takes_none
-from mlrepromutate.operators.seeding import OPTIONALLY_SEEDED, is_seed_name, is_seeder_name, seedings
-from mlrepromutate.operators.splitters import is_keras_split
+from mlrepromutate.operators.seeding import is_seed_name, is_seeder_name, seedings
 from mlrepromutate.sources.project import Project
+from mlrepromutate.sources.python import shapes
 from mlrepromutate.sources.python.code import Code
 from mlrepromutate.sources.python.flow import Flow
 from mlrepromutate.sources.python.nodes import Binding, Call, Expression
+from mlrepromutate.sources.python.optional_seeds import OPTIONALLY_SEEDED, takes_none
+from mlrepromutate.sources.python.splitters import is_keras_split
 from mlrepromutate.sources.settings import snake_case
 
 # Elsewhere `seed=None` may well be refused, which would say nothing about the checks.
@@ -119,7 +119,7 @@ def _is_fixed(code: Code, seed: Expression) -> bool:
     literals = Flow(code, is_base=is_seed_name).literals(seed, _MOST_STEPS)
     if any(type(literal.node.value) is int for literal in literals):
         return True
-    return isinstance(seed.node, ast.BinOp)
+    return shapes.is_arithmetic(seed)
 
 
 def _may_be_none(code: Code, call: Call, keyword: str) -> bool:

@@ -6,16 +6,12 @@ from typing import NamedTuple
 
 from mlrepromutate.sources.python.code import Code
 from mlrepromutate.sources.python.nodes import Call, Expression
+from mlrepromutate.sources.python.optional_seeds import OPTIONALLY_SEEDED
 from mlrepromutate.sources.settings import snake_case
 
 _PACKAGES = (
     "random", "numpy", "scipy", "pylab", "sklearn", "torch", "tensorflow", "keras", "tf_keras", "jax", "flax",
     "haiku", "cupy", "dask", "paddle", "mxnet", "mlx", "dgl", "imgaug", "faker", "gym", "gymnasium",
-)  # fmt: skip
-# These draw a fresh seed when given None.
-OPTIONALLY_SEEDED = (
-    "Random", "RandomState", "default_rng", "SeedSequence", "PCG64", "PCG64DXSM", "MT19937", "Philox",
-    "SFC64", "check_random_state", "SeedGenerator",
 )  # fmt: skip
 _KEYS = ("PRNGKey", "key", "from_seed", "Rngs", "PRNGSequence")
 _SEEDER = re.compile(

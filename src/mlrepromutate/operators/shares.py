@@ -6,12 +6,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
 
-from mlrepromutate.operators.splitters import PACKAGES, SHUFFLE_SPLITS, is_held_out_name, is_training_name
 from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.python.code import Code
 from mlrepromutate.sources.python.flow import Flow
 from mlrepromutate.sources.python.nodes import Expression, Scope
 from mlrepromutate.sources.python.origins import elements_of, shares_in
+from mlrepromutate.sources.python.splitters import (
+    PACKAGES,
+    SHUFFLE_SPLITS,
+    is_held_out_name,
+    is_training_name,
+)
 from mlrepromutate.sources.settings import Setting, file_settings, named_settings, python_settings, snake_case
 
 _PART = r"(test|train|training|val|valid|validation|dev|eval|holdout|calib|calibration|conformalize)"

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from mlrepromutate.operators.base import Finding
 from mlrepromutate.operators.changes import negate, rewrite, set_argument, set_value, together
-from mlrepromutate.operators.splitters import is_keras_split
 from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.python.code import Code
 from mlrepromutate.sources.python.flow import Flow
 from mlrepromutate.sources.python.nodes import Call, Expression, Named
 from mlrepromutate.sources.python.origins import calls_behind
+from mlrepromutate.sources.python.splitters import is_keras_split
 from mlrepromutate.sources.settings import file_settings, snake_case
 
 _ROWS = r"(train|training|test|val|valid|eval|data|dataset|rows|samples|batch|batches|order)"

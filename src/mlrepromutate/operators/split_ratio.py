@@ -7,9 +7,9 @@ from math import isclose
 from mlrepromutate.operators.base import Example, Finding, Operator
 from mlrepromutate.operators.changes import add_argument, set_value, together
 from mlrepromutate.operators.shares import lists_of_sizes, named_shares, splits_by_hand
-from mlrepromutate.operators.splitters import is_held_out_name
 from mlrepromutate.sources.project import Project
 from mlrepromutate.sources.python.code import Code
+from mlrepromutate.sources.python.splitters import is_held_out_name
 from mlrepromutate.sources.settings import Setting
 
 _TRAINING_SHARE = re.compile(r"train(ing)?_?(size|split|ratio|frac|pct|share|proportion)", re.IGNORECASE)

@@ -3,13 +3,13 @@
 import ast
 import re
 
-from mlrepromutate.operators.row_cuts import cut_of, names_training_rows
-from mlrepromutate.operators.splitters import is_held_out_name
-from mlrepromutate.operators.transformers import Transformer
 from mlrepromutate.sources.listing import is_test_file
 from mlrepromutate.sources.python.code import Code
 from mlrepromutate.sources.python.nodes import Call, Expression, Site
 from mlrepromutate.sources.python.origins import assigned_values, holder_of, means_the_same_at, unpacked_from
+from mlrepromutate.sources.python.row_cuts import cut_of, names_training_rows
+from mlrepromutate.sources.python.splitters import is_held_out_name
+from mlrepromutate.sources.python.transformers import Transformer
 
 _FITTING = re.compile("(^|_)(re)?fit(_|$)|train|^test_|^__init__|inverse|^plot")
 _TRAINING = re.compile("train", re.IGNORECASE)

@@ -5,10 +5,10 @@ import re
 from functools import cache
 from typing import NamedTuple
 
-from mlrepromutate.operators.splitters import is_held_out_name
 from mlrepromutate.sources.python.code import Code
 from mlrepromutate.sources.python.nodes import Call, Expression, last_name
 from mlrepromutate.sources.python.origins import assigned_values, unpacked_from, unpacked_names
+from mlrepromutate.sources.python.splitters import is_held_out_name
 from mlrepromutate.sources.settings import snake_case
 
 TRAINING_WORD = re.compile(r"(?i:train(ing)?)(?!e[rd]|able)|(?<![a-z])[xy]?(?P<short>trn?)(?![a-z])")

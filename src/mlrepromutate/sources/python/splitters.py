@@ -1,4 +1,4 @@
-"""What the operators know of how data is divided."""
+"""How data is divided: the splitters of libraries, and the names of the parts."""
 
 import re
 

@@ -3,9 +3,13 @@
 import ast
 import re
 
-from mlrepromutate.operators.seeding import OPTIONALLY_SEEDED
 from mlrepromutate.sources.python.nodes import Binding, last_name
 
+# These draw a fresh seed when given None.
+OPTIONALLY_SEEDED = (
+    "Random", "RandomState", "default_rng", "SeedSequence", "PCG64", "PCG64DXSM", "MT19937", "Philox",
+    "SFC64", "check_random_state", "SeedGenerator",
+)  # fmt: skip
 _OPTIONAL = re.compile(r"Optional|None")
 _TAKERS = {*OPTIONALLY_SEEDED, "seed", "isinstance", "get_rng"}
 

@@ -9,15 +9,6 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from mlrepromutate.operators.row_cuts import (
-    TRAINING_WORD,
-    Cut,
-    cut_of,
-    names_columns,
-    names_training_rows,
-    split_of,
-)
-from mlrepromutate.operators.splitters import is_held_out_name
 from mlrepromutate.sources.document import Document
 from mlrepromutate.sources.python.code import Code
 from mlrepromutate.sources.python.nodes import Binding, Call, Expression, Scope
@@ -30,6 +21,15 @@ from mlrepromutate.sources.python.origins import (
     unpacked_from,
     unpacked_names,
 )
+from mlrepromutate.sources.python.row_cuts import (
+    TRAINING_WORD,
+    Cut,
+    cut_of,
+    names_columns,
+    names_training_rows,
+    split_of,
+)
+from mlrepromutate.sources.python.splitters import is_held_out_name
 from mlrepromutate.sources.settings import snake_case
 
 # In the order in which they are tried.
