@@ -28,7 +28,7 @@ from mlrepromutate.engine.progress import Progress
 from mlrepromutate.engine.runner import OnRun, Runner, open_runner
 from mlrepromutate.engine.scenario import Run, Scenario
 from mlrepromutate.engine.shared_runs import SharedRuns
-from mlrepromutate.engine.shortcuts import Control, preload_ahead, take_shortcuts
+from mlrepromutate.engine.shortcuts import ControlPlan, preload_ahead, take_shortcuts
 from mlrepromutate.execution.resolving.resolution import Resolution
 from mlrepromutate.model.answer import Answer
 from mlrepromutate.model.candidates import Edit
@@ -198,7 +198,7 @@ class Session:
         if search is None or first.is_noisy:
             return self.baseline
         elsewhere = watched.with_parts(Elsewhere())
-        self._take_shortcuts(first, runs, Control(search.is_settled_by, elsewhere, beside))
+        self._take_shortcuts(first, runs, ControlPlan(search.is_settled_by, elsewhere, beside))
         made = self.run_unconfirmed([elsewhere, *beside])
         if search.is_settled_by(made[0]):
             self._baselines[self.plain] = self._noise_searches.pop(self.plain).baseline(made[0])
@@ -236,10 +236,10 @@ class Session:
         """
         baseline = self.baseline
         # If the scenario is repeated, only its first run is like a plain run.
-        control = Control(lambda run: agrees(baseline, run.earlier or run), watched, beside)
+        control = ControlPlan(lambda run: agrees(baseline, run.earlier or run), watched, beside)
         self._take_shortcuts(baseline, runs, control)
 
-    def _take_shortcuts(self, baseline: Baseline, runs: int, control: Control) -> None:
+    def _take_shortcuts(self, baseline: Baseline, runs: int, control: ControlPlan) -> None:
         if self._control or self.options.plain or baseline.failure or baseline.is_noisy:
             return
         self._runner.limit_to_what_pays(runs * baseline.seconds)

@@ -28,7 +28,7 @@ _RUNS_THAT_ALWAYS_PAY = 4
 _LITELLM = ("mlrepromutate.llm.offline_litellm", "")
 
 
-class Control(NamedTuple):
+class ControlPlan(NamedTuple):
     """What the control run can be made of, so that it costs no round of runs of its own."""
 
     # Says whether a control run had the baseline's results.
@@ -48,7 +48,7 @@ def preload_ahead(runner: Runner, plain: Scenario, runs: int) -> None:
 
 
 def take_shortcuts(
-    runner: Runner, baseline: Baseline, targets: Collection[str], runs: int, control: Control
+    runner: Runner, baseline: Baseline, targets: Collection[str], runs: int, control: ControlPlan
 ) -> list[Run]:
     """Turns on the shortcuts that pay for this many runs.
 
@@ -91,7 +91,7 @@ def take_shortcuts(
 
 
 def _control_runs(
-    runner: Runner, baseline: Baseline, control: Control, modules: Modules | None, runs: int
+    runner: Runner, baseline: Baseline, control: ControlPlan, modules: Modules | None, runs: int
 ) -> tuple[list[Run], list[Run]]:
     """Gives the control run of each machine, and the runs that were made beside them."""
     if modules is not None:
@@ -114,7 +114,7 @@ def _thread_share(runner: Runner, runs: int) -> int | None:
 
 
 def _worth_preloading(
-    runner: Runner, baseline: Baseline, targets: Collection[str], runs: int, control: Control
+    runner: Runner, baseline: Baseline, targets: Collection[str], runs: int, control: ControlPlan
 ) -> Modules:
     """The modules that a warm interpreter should import. Raises CannotFork with the reason for none."""
     command, trace = baseline.scenario.command, baseline.shown.trace
