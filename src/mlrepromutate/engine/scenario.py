@@ -118,6 +118,10 @@ class Run:
     foreign_python: str | None = None
 
     @property
+    def output(self) -> str:
+        return f"{self.execution.stdout}\n{self.execution.stderr}"
+
+    @property
     def passed(self) -> bool:
         return self.execution.passed and self.obstacle is None
 

@@ -286,7 +286,7 @@ def _compared(run: Run, scenario: Scenario) -> Run:
     """Fails a run whose results are not the expected ones, with the exit status of `guard check`."""
     if scenario.expected is None or not run.passed:
         return run
-    moved = scenario.expected.changes(scenario.expected.aligned(run.results))
+    moved = scenario.expected.changes(scenario.expected.aligned(run.results, run.output))
     if run.was_cut_short and scenario.ending:
         in_view = {*scenario.ending.awaited, *scenario.ending.watched}
         moved = tuple(change for change in moved if change.name in in_view and change.mutant is not None)

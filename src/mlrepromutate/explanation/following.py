@@ -123,7 +123,7 @@ def _with_final_values(results: dict[str, Any], baseline: Baseline) -> dict[str,
 
 def _as_recorded(recorded: Expectation, today: Run) -> Results:
     """The guard decides what has moved, since it may have read and named its results otherwise."""
-    moved = {change.name for change in recorded.changes(recorded.aligned(today.results))}
+    moved = {change.name for change in recorded.changes(recorded.aligned(today.results, today.output))}
     now = today.results.values
     kept = [name for name in recorded.values if name in moved or name in now]
     return {name: recorded.values[name] if name in moved else now[name] for name in kept}

@@ -101,7 +101,9 @@ def _checked(name: str, guard: Guard, scenario: Scenario, run: Run, root: Path) 
     elif not (run.passed or run.moved):
         problem = run.how_it_failed()
     expected = guard.expectation()
-    not_compared = expected.not_compared(run.results) if isinstance(expected, OldExpectation) else []
+    not_compared = (
+        expected.not_compared(run.results, run.output) if isinstance(expected, OldExpectation) else []
+    )
     if run.passed and len(not_compared) == len(expected.values):
         raise MLReproMutateError(
             f"none of the results of the guard {name!r} can be compared, since an earlier release read them "

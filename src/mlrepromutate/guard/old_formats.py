@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
+from mlrepromutate.guard.old_printed import is_printed_but_not_read, renamed_among
 from mlrepromutate.model.report import Value
 from mlrepromutate.results.compare import Expectation, Tolerance
 from mlrepromutate.results.paths import is_a_trackers_file
@@ -31,13 +32,16 @@ class OldExpectation(Expectation, frozen=True):
     # The version of the rules by which the stored results were read.
     reading: int = 1
 
-    def aligned(self, results: ResultSet) -> Results:
+    def aligned(self, results: ResultSet, output: str = "") -> Results:
         """Under the stored names. One that cannot be compared gets its stored value."""
-        return _Matching(self, results).values()
+        return _Matching(self, results, output).values()
 
-    def not_compared(self, results: ResultSet) -> list[str]:
-        matching = _Matching(self, results)
-        return [name for name in self.values if matching.is_beyond_comparison(name)]
+    def not_compared(self, results: ResultSet, output: str = "") -> list[str]:
+        matching = _Matching(self, results, output)
+        matching.values()
+        return [
+            name for name in self.values if name in matching.unread or matching.is_beyond_comparison(name)
+        ]
 
 
 def old_expectation(expected: Expectation, reading: int) -> OldExpectation:
@@ -56,8 +60,10 @@ def renewed(tolerance: Tolerance, reading: int) -> Tolerance:
 
 
 class _Matching:
-    def __init__(self, stored: OldExpectation, today: ResultSet) -> None:
-        self._stored, self._today = stored, today
+    def __init__(self, stored: OldExpectation, today: ResultSet, output: str) -> None:
+        self._stored, self._today, self._output = stored, today, output
+        # The stored numbers that are still printed, but no longer read. `values` finds them.
+        self.unread: set[str] = set()
         self._now = today.values
         self._members: dict[str, list[str]] = defaultdict(list)
         for name in self._now:
@@ -83,7 +89,22 @@ class _Matching:
                 aligned[name] = self._stored.values[name]
             elif name not in aligned and (renamed := self._renamed(name)) in self._now:
                 aligned[name] = _in_the_stored_form(self._now[renamed], self._stored.values[name])
-        return aligned
+        return aligned | {name: self._stored.values[name] for name in self._printed_otherwise(aligned)}
+
+    def _printed_otherwise(self, aligned: Results) -> set[str]:
+        stored = self._stored
+        printed = [name for name in stored.values if not _file_of(name)]
+        missed = [name for name in printed if not stored.allows(name, aligned.get(name))]
+        free = [name for name in self._now if name not in self._taken and not _file_of(name)]
+        renamed = renamed_among(missed, free, self._now, self._holds)
+        self.unread = {
+            name
+            for name in missed
+            if name not in renamed
+            and name not in aligned
+            and is_printed_but_not_read(name, stored.values[name], self._output, self._now.values())
+        }
+        return renamed | self.unread
 
     def is_beyond_comparison(self, name: str) -> bool:
         if name in self._today.programs or (".ipynb: <Figure size" in name and name not in self._now):

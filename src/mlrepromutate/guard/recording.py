@@ -105,7 +105,7 @@ def _warn_of_nan(session: Session, results: Results, guard: Guard) -> None:
 
 def _changes_since(old: Guard, run: Run) -> tuple[Change, ...]:
     expected = old.expectation()
-    return expected.changes(expected.aligned(run.results))
+    return expected.changes(expected.aligned(run.results, run.output))
 
 
 def _repeats(

@@ -43,8 +43,11 @@ class Expectation(Struct, frozen=True):
     # By series, how many members it has. A long series has its count among the values instead.
     lengths: dict[str, int] = {}
 
-    def aligned(self, results: ResultSet) -> Results:
-        """The results of a run, under the names that are expected. An old guard has other names."""
+    def aligned(self, results: ResultSet, output: str = "") -> Results:
+        """The results of a run, under the names that are expected. An old guard has other names.
+
+        `output` is what the run printed, if it has ended.
+        """
         return results.values
 
     def allows(self, name: str, value: Value) -> bool:
